@@ -1,0 +1,103 @@
+"""Checks made once, at the public edge. Each error names the item, the cause and the fix."""
+
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+Seed: TypeAlias = int | np.random.Generator | None
+
+
+def as_numbers(values: ArrayLike, name: str) -> Array:
+    """Return `values` as float32 if they are so, and as float64 otherwise."""
+    if np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked values; drop or fill them first")
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind not in "biufO":
+            raise TypeError(f"its type is {array.dtype}")
+        return array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be a regular array of real numbers: {error}") from error
+
+
+def check_finite(array: Array, name: str, *, allow_infinite: bool = False) -> None:
+    """Refuse NaN and, unless allowed, infinity."""
+    good = array == array if allow_infinite else np.isfinite(array)
+    if not good.all():
+        bad = np.argwhere(~np.atleast_1d(good))
+        kind = "NaN" if allow_infinite else "NaN or infinite"
+        raise ValueError(
+            f"{name} has {len(bad)} {kind} value(s), the first at index "
+            f"{', '.join(map(str, bad[0]))}; remove them or fix the step that made them"
+        )
+
+
+def as_array(values: ArrayLike, name: str, *axes: str, allow_infinite: bool = False) -> Array:
+    """Return a finite, non-empty float array with one dimension for each name in `axes`."""
+    array = as_numbers(values, name)
+    if array.ndim != len(axes):
+        raise ValueError(f"{name} must have shape ({', '.join(axes)}), but has {array.shape}")
+    if array.size == 0:
+        raise ValueError(f"{name} is empty (shape {array.shape}); remove it or supply data")
+    check_finite(array, name, allow_infinite=allow_infinite)
+    return array
+
+
+def as_scores(scores: ArrayLike, name: str = "scores", *, allow_infinite: bool = False) -> Array:
+    """Return one float64 score per trial."""
+    array = as_array(scores, name, "trials", allow_infinite=allow_infinite)
+    return array.astype(np.float64, copy=False)
+
+
+def as_labels(labels: ArrayLike, n_trials: int) -> NDArray[np.bool_]:
+    """Return one boolean per trial, True for a target. Both classes must be present."""
+    if labels is None:
+        raise ValueError("labels is None; these trials have no labels, so supply their key")
+    array = np.asarray(labels)
+    if array.shape != (n_trials,):
+        raise ValueError(
+            f"labels has shape {array.shape} but there are {n_trials} scores; "
+            "give one label per score"
+        )
+    if array.dtype != bool:
+        known = (array == 0) | (array == 1)
+        if not known.all():
+            raise ValueError(
+                "labels must be True or 1 for a target and False or 0 for a non-target, but "
+                f"include {array[~known][:1].tolist()[0]!r}; recode them, for example with "
+                "labels == 'target', after dropping any third class"
+            )
+        array = array == 1
+    n_targets = np.count_nonzero(array)
+    if n_targets in (0, n_trials):
+        missing = "non-target" if n_targets else "target"
+        raise ValueError(f"labels hold no {missing} trials; supply trials of both classes")
+    return array
+
+
+def check_count(value: int, name: str, *, minimum: int = 1) -> None:
+    """Refuse anything but a whole number of at least `minimum`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or value < minimum:
+        raise ValueError(f"{name} must be a whole number of at least {minimum}, not {value!r}")
+
+
+def check_positive(value: float, name: str) -> None:
+    """Refuse anything but a finite number above zero."""
+    if not isinstance(value, Real) or not 0 < value < np.inf:
+        raise ValueError(f"{name} must be a finite number above 0, not {value!r}")
+
+
+def check_probability(value: float, name: str) -> None:
+    """Refuse anything but a number strictly between 0 and 1."""
+    if not isinstance(value, Real) or not 0 < value < 1:
+        raise ValueError(f"{name} must be a fraction strictly between 0 and 1, not {value!r}")
+
+
+def check_choice(value: object, name: str, choices: Collection[object]) -> None:
+    """Refuse anything that is not among `choices`."""
+    if value not in list(choices):
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")

@@ -1,0 +1,20 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+os.environ.setdefault("MPLBACKEND", "Agg")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real speech, scores and sample files."""
+    if "VOXLR_TEST_DATA" not in os.environ:
+        pytest.skip("VOXLR_TEST_DATA is not set")
+    folder = Path(os.environ["VOXLR_TEST_DATA"]).resolve()
+    if not folder.is_dir():
+        pytest.fail(f"VOXLR_TEST_DATA names {folder}, which does not exist")
+    return folder
