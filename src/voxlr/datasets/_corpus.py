@@ -1,0 +1,53 @@
+"""A set of recordings with what is known about each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from voxlr._lazy import as_lazy
+from voxlr._validation import Array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Corpus:
+    """Recordings and their labels. Every field has one entry per recording.
+
+    Attributes
+    ----------
+    audio : sequence of (signal, sample_rate)
+        Each pair is read when asked for.
+    ids, speakers : arrays of str
+    sessions : array of str
+        Recordings of one speaker with the same session share a channel.
+    genders : array of str, or None
+        "f" or "m".
+    subsets : array of str, or None
+        The corpus's own partition, such as LibriSpeech's "dev-clean".
+    """
+
+    audio: Sequence[tuple[Array, int]]
+    ids: Array
+    speakers: Array
+    sessions: Array
+    genders: Array | None = None
+    subsets: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        return f"Corpus({len(self)} recordings, {len(set(self.speakers))} speakers)"
+
+    def select(self, which: ArrayLike | slice) -> Self:
+        """The recordings picked by a boolean mask, indices or a slice. No audio is read."""
+        index = np.atleast_1d(np.arange(len(self))[which])  # type: ignore[index]
+        labels = (self.ids, self.speakers, self.sessions)
+        optional = (self.genders, self.subsets)
+        return type(self)(
+            as_lazy(self.audio, "audio")[index],
+            *(column[index] for column in labels),
+            *(None if column is None else column[index] for column in optional),
+        )
