@@ -26,9 +26,11 @@ def as_numbers(values: ArrayLike, name: str) -> Array:
 
 def check_finite(array: Array, name: str, *, allow_infinite: bool = False) -> None:
     """Refuse NaN and, unless allowed, infinity."""
-    good = array == array if allow_infinite else np.isfinite(array)
-    if not good.all():
-        bad = np.argwhere(~np.atleast_1d(good))
+    # The extremes show any NaN or infinity, and need no mask the size of the array.
+    extremes = np.array([array.min(initial=0), array.max(initial=0)])
+    is_bad = np.isnan if allow_infinite else lambda values: ~np.isfinite(values)
+    if is_bad(extremes).any():
+        bad = np.argwhere(np.atleast_1d(is_bad(array)))
         kind = "NaN" if allow_infinite else "NaN or infinite"
         raise ValueError(
             f"{name} has {len(bad)} {kind} value(s), the first at index "
@@ -45,6 +47,14 @@ def as_array(values: ArrayLike, name: str, *axes: str, allow_infinite: bool = Fa
         raise ValueError(f"{name} is empty (shape {array.shape}); remove it or supply data")
     check_finite(array, name, allow_infinite=allow_infinite)
     return array
+
+
+def freeze(record: object, **arrays: Array) -> None:
+    """Set fields of a frozen dataclass to read-only float64 copies."""
+    for name, array in arrays.items():
+        copy = np.array(array, dtype=np.float64, order="C")
+        copy.flags.writeable = False
+        object.__setattr__(record, name, copy)
 
 
 def as_scores(scores: ArrayLike, name: str = "scores", *, allow_infinite: bool = False) -> Array:
@@ -77,6 +87,19 @@ def as_labels(labels: ArrayLike, n_trials: int) -> NDArray[np.bool_]:
         missing = "non-target" if n_targets else "target"
         raise ValueError(f"labels hold no {missing} trials; supply trials of both classes")
     return array
+
+
+def as_ids(values: ArrayLike, name: str, count: int, counted: str) -> Array:
+    """Return one text label for each of `count` items, which errors call `counted`."""
+    array = np.asarray(values, dtype=object)
+    if array.shape != (count,):
+        raise ValueError(
+            f"{name} has shape {array.shape} but there are {count} {counted}; give one for each"
+        )
+    missing = np.flatnonzero((array != array) | (array == None))  # noqa: E711
+    if len(missing):
+        raise ValueError(f"{name} has no value at index {missing[0]}; fill it in or drop that item")
+    return array.astype(str)
 
 
 def check_count(value: int, name: str, *, minimum: int = 1) -> None:
