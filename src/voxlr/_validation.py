@@ -1,6 +1,6 @@
 """Checks made once, at the public edge. Each error names the item, the cause and the fix."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
@@ -124,3 +124,32 @@ def check_choice(value: object, name: str, choices: Collection[object]) -> None:
     """Refuse anything that is not among `choices`."""
     if value not in list(choices):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def as_sample_rate(value: float) -> int:
+    """Return a sample rate as an int. A whole float, such as 16e3, is taken too."""
+    if not isinstance(value, Real) or not 0 < value < np.inf or value % 1:
+        raise ValueError(f"sample_rate must be a whole number of Hz, such as 8000, not {value!r}")
+    return int(value)
+
+
+def as_trials(trials: Sequence[ArrayLike], n_models: int, n_tests: int) -> tuple[Array, Array]:
+    """Return the model index and the test index of each trial."""
+    sides = [np.asarray(side) for side in trials]
+    if len(sides) != 2 or sides[0].ndim != 1 or sides[0].shape != sides[1].shape:
+        raise ValueError(
+            "trials must be a pair (model indices, test indices) of equal length; "
+            "transpose a list of (model, test) pairs"
+        )
+    for side, kind, count in zip(sides, ("model", "test"), (n_models, n_tests), strict=True):
+        if side.size == 0 or side.dtype.kind not in "iu":
+            raise ValueError(
+                f"trials must hold one or more integer {kind} indices; for a mask, use np.nonzero"
+            )
+        outside = side[(side < 0) | (side >= count)]
+        if len(outside):
+            raise ValueError(
+                f"trials names {kind} {outside[0]}, but there are {count} {kind}s; "
+                f"use indices from 0 to {count - 1}"
+            )
+    return sides[0].astype(np.intp), sides[1].astype(np.intp)

@@ -1,0 +1,120 @@
+"""The whole front end, from a signal to normalised speech frames."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from voxlr._validation import Array, as_sample_rate, check_choice, check_count
+from voxlr.features._deltas import deltas
+from voxlr.features._mfcc import cepstra, mfcc
+from voxlr.features._normalize import cmvn, warp
+from voxlr.features._settings import analysis
+from voxlr.features._vad import RULES, energy_vad
+
+_MFCC_DEFAULTS = mfcc.__kwdefaults__ or {}
+
+
+@dataclass(frozen=True, repr=False)
+class FrontEnd:
+    """The settings of `extract` at one sample rate. Call it with ``(signal, sample_rate)``.
+
+    Attributes
+    ----------
+    sample_rate : int
+        Audio at another rate is refused.
+    vad, normalization, window
+        As for `extract`.
+    mfcc : dict
+        Options of `mfcc`. Those left out are filled in, so two front ends compare by their effect.
+
+    Examples
+    --------
+    >>> FrontEnd(8000, normalization="cmvn", mfcc={"n_ceps": 19})
+    FrontEnd(8000 Hz, vad='auto', normalization='cmvn', window=300, n_ceps=19)
+    """
+
+    sample_rate: int
+    _: KW_ONLY
+    vad: str | None = "auto"
+    normalization: str | None = "warp"
+    window: int = 300
+    mfcc: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        check_choice(self.vad, "vad", (*RULES, None))
+        check_choice(self.normalization, "normalization", ("warp", "cmvn", None))
+        check_count(self.window, "window", minimum=2)
+        for name in self.mfcc:
+            check_choice(name, "an option of mfcc", _MFCC_DEFAULTS)
+        options = dict(vars(analysis(self.sample_rate, **(_MFCC_DEFAULTS | dict(self.mfcc)))))
+        object.__setattr__(self, "sample_rate", options["sample_rate"])
+        object.__setattr__(self, "mfcc", {name: options[name] for name in _MFCC_DEFAULTS})
+
+    def __repr__(self) -> str:
+        usual = FrontEnd(self.sample_rate).mfcc if self.sample_rate >= 4000 else {}
+        shown = {name: getattr(self, name) for name in ("vad", "normalization", "window")}
+        shown |= {name: value for name, value in self.mfcc.items() if value != usual.get(name)}
+        options = ", ".join(f"{name}={value!r}" for name, value in shown.items())
+        return f"FrontEnd({self.sample_rate} Hz, {options})"
+
+    def __call__(self, signal: ArrayLike, sample_rate: int) -> Array:
+        """The speech frames of one signal."""
+        if as_sample_rate(sample_rate) != self.sample_rate:
+            raise ValueError(
+                f"the audio is at {sample_rate} Hz but the front end is at {self.sample_rate} Hz; "
+                f"resample it, for example with read_audio(path, sample_rate={self.sample_rate})"
+            )
+        static, log_energy = cepstra(signal, analysis(self.sample_rate, **self.mfcc))
+        is_speech = np.ones(len(static), bool)
+        if self.vad is not None:
+            is_speech = energy_vad(log_energy, rule=self.vad)
+        if not is_speech.any() or np.min(signal) == np.max(signal):
+            raise ValueError("signal holds no speech: it is silent or too short; leave it out")
+        frames = np.hstack([static, deltas(static)])[is_speech]
+        if self.normalization is None:
+            return frames
+        return (warp if self.normalization == "warp" else cmvn)(frames, window=self.window)
+
+
+def extract(
+    signal: ArrayLike,
+    sample_rate: int,
+    *,
+    vad: str | None = "auto",
+    normalization: str | None = "warp",
+    window: int = 300,
+    **mfcc_options: Any,
+) -> Array:
+    """The front end of Vesnicer and Mihelič (2008): MFCCs and deltas of the speech, warped.
+
+    Deltas are taken on the unbroken frames. Non-speech is then dropped, and the rest normalised.
+
+    Parameters
+    ----------
+    signal : (samples,)
+    sample_rate : int
+    vad : str or None
+        The `rule` of `energy_vad`. None keeps every frame.
+    normalization : {"warp", "cmvn", None}
+    window : int
+        The normalisation's window, in frames.
+    **mfcc_options
+        Passed to `mfcc`.
+
+    Returns
+    -------
+    frames : (speech frames, 26), float32
+
+    Examples
+    --------
+    >>> noise = np.random.default_rng(0).normal(size=16000)
+    >>> extract(noise * np.repeat([0.001, 0.02, 0.1, 0.001], 4000), 8000).shape
+    (102, 26)
+    """
+    front_end = FrontEnd(
+        sample_rate, vad=vad, normalization=normalization, window=window, mfcc=mfcc_options
+    )
+    return front_end(signal, sample_rate)

@@ -1,0 +1,144 @@
+"""The settings of an MFCC analysis, and the matrices that follow from them."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from voxlr._validation import Array, as_sample_rate, check_choice, check_count, check_positive
+
+_WINDOWS = {"hamming": np.hamming, "hann": np.hanning, "rectangular": np.ones}
+_STYLES: dict[str, dict[str, Any]] = {
+    "htk": {"taper": "hamming", "power": False},
+    "python_speech_features": {"taper": "rectangular", "power": True},
+}
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """The options of `mfcc`, with none left open."""
+
+    sample_rate: int
+    style: str
+    frame_length: float
+    frame_step: float
+    n_ceps: int
+    n_filters: int
+    low_freq: float
+    high_freq: float
+    preemphasis: float
+    lifter: float
+    taper: str
+    power: bool
+    energy: bool
+    n_fft: int
+
+    @property
+    def is_htk(self) -> bool:
+        return self.style == "htk"
+
+    @property
+    def length(self) -> int:
+        return _n_samples(self.frame_length, self.sample_rate, self.style)
+
+    @property
+    def step(self) -> int:
+        return _n_samples(self.frame_step, self.sample_rate, self.style)
+
+    @cached_property
+    def taper_values(self) -> Array:
+        """The frame's window, (length,). It carries python_speech_features' scale of the FFT."""
+        scale = 1 if self.is_htk else self.n_fft**-0.5
+        return (scale * _WINDOWS[self.taper](self.length)).astype(np.float32)
+
+    @cached_property
+    def filters(self) -> Array:
+        """The mel filter bank, (FFT bins, n_filters)."""
+        if self.is_htk:
+            return self._htk_filters().astype(np.float32)
+        from python_speech_features import get_filterbanks
+
+        band = self.low_freq, self.high_freq
+        filters = get_filterbanks(self.n_filters, self.n_fft, self.sample_rate, *band)
+        return np.ascontiguousarray(filters.T, dtype=np.float32)
+
+    @cached_property
+    def cosines(self) -> Array:
+        """The DCT and the lifter in one matrix, (n_filters, n_ceps + 1), in the style's order."""
+        orders = np.arange(self.n_ceps + 1)
+        angles = np.outer(np.arange(self.n_filters) + 0.5, orders) * np.pi / self.n_filters
+        matrix = np.sqrt(2 / self.n_filters) * np.cos(angles)
+        if self.lifter:
+            matrix *= 1 + self.lifter / 2 * np.sin(np.pi * orders / self.lifter)
+        if self.is_htk:
+            return np.roll(matrix, -1, axis=1)
+        matrix[:, 0] /= np.sqrt(2)
+        return matrix
+
+    def _htk_filters(self) -> Array:
+        bins, spacing = np.arange(self.n_fft // 2 + 1), self.sample_rate / self.n_fft
+        first = max(1, int(self.low_freq / spacing + 1.5))
+        last = min(self.n_fft // 2 - 1, int(self.high_freq / spacing - 0.5))
+        edges, width = np.linspace(
+            _mel(self.low_freq), _mel(self.high_freq), self.n_filters + 2, retstep=True
+        )
+        triangles = 1 - np.abs(_mel(bins * spacing)[:, None] - edges[1:-1]) / width
+        return triangles.clip(0) * ((first <= bins) & (bins <= last))[:, None]
+
+
+@lru_cache(maxsize=16)
+def analysis(sample_rate: int, style: str, **options: Any) -> Analysis:
+    """Check the options, and fill those that are None from the style and the sample rate."""
+    sample_rate = as_sample_rate(sample_rate)
+    check_choice(style, "style", _STYLES)
+    for name in ("frame_length", "frame_step"):
+        check_positive(options[name], name)
+        if options[name] > 1 or _n_samples(options[name], sample_rate, style) < 1:
+            raise ValueError(
+                f"{name} is {options[name]}, but must span from one sample to one second; "
+                "give it in seconds, and the sample rate in Hz"
+            )
+    length = _n_samples(options["frame_length"], sample_rate, style)
+    n_fft = max(1 << (length - 1).bit_length(), 2 if style == "htk" else 512)
+    defaults = {**_STYLES[style], "high_freq": sample_rate / 2, "n_fft": n_fft}
+    given = {name: value for name, value in options.items() if value is not None}
+    settings = Analysis(sample_rate, style, **(defaults | given))
+    _check(settings)
+    return settings
+
+
+def _check(settings: Analysis) -> None:
+    check_choice(settings.taper, "taper", _WINDOWS)
+    check_count(settings.n_ceps, "n_ceps")
+    check_count(settings.n_filters, "n_filters", minimum=settings.n_ceps + 1)
+    check_count(settings.n_fft, "n_fft")
+    if settings.n_fft < settings.length:
+        raise ValueError(
+            f"n_fft is {settings.n_fft} but a frame has {settings.length} samples; "
+            "raise n_fft, or leave it out"
+        )
+    if not 0 <= settings.low_freq < settings.high_freq <= settings.sample_rate / 2:
+        raise ValueError(
+            f"the band is {settings.low_freq:g} to {settings.high_freq:g} Hz; choose "
+            f"0 <= low_freq < high_freq <= {settings.sample_rate / 2:g}, half the sample rate"
+        )
+    if not isinstance(settings.preemphasis, Real) or not 0 <= settings.preemphasis <= 1:
+        raise ValueError(f"preemphasis must be from 0 to 1, not {settings.preemphasis!r}")
+    if settings.lifter != 0:
+        check_positive(settings.lifter, "lifter")
+    if settings.n_filters > settings.n_fft // 2 or not settings.filters.any(axis=0).all():
+        raise ValueError(
+            f"an FFT of {settings.n_fft} points cannot resolve {settings.n_filters} mel filters in "
+            "this band; lower n_filters or raise n_fft"
+        )
+
+
+def _n_samples(seconds: float, sample_rate: int, style: str) -> int:
+    """HTK truncates, and python_speech_features rounds halves up."""
+    return int(seconds * sample_rate + (1e-6 if style == "htk" else 0.5))
+
+
+def _mel(hertz: float | Array) -> Array:
+    return 1127 * np.log1p(np.asarray(hertz) / 700)

@@ -1,0 +1,92 @@
+"""Removing a channel, or putting another in its place."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from voxlr._validation import Array, check_positive
+from voxlr.gmm import GMM
+from voxlr.gmm._adaptation import supervector
+from voxlr.gmm._kernel import Kernel
+from voxlr.gmm._model import as_frames
+from voxlr.nap._subspace import ChannelSubspace, as_vectors, check_ubm
+
+
+def channel(subspace: ChannelSubspace, supervectors: ArrayLike) -> Array:
+    """The channel part ``C = U U' (M - M0)`` (eq. 6), of one supervector or many.
+
+    Examples
+    --------
+    >>> from voxlr.nap import train_subspace
+    >>> subspace = train_subspace([[-1, 5], [1, 5], [-1, -5], [1, -5]], list("aabb"), rank=1)
+    >>> channel(subspace, [3, 4])
+    array([3., 0.])
+    """
+    offsets = as_vectors(subspace, supervectors, "supervectors") - subspace.origin
+    offsets *= subspace.scale
+    np.matmul(offsets @ subspace.basis, subspace.basis.T, out=offsets)
+    offsets /= subspace.scale
+    return offsets
+
+
+def project(subspace: ChannelSubspace, supervectors: ArrayLike) -> Array:
+    """Remove the channel: ``M - C = M0 + S``, for one supervector or many.
+
+    Examples
+    --------
+    >>> from voxlr.nap import train_subspace
+    >>> subspace = train_subspace([[-1, 5], [1, 5], [-1, -5], [1, -5]], list("aabb"), rank=1)
+    >>> project(subspace, [3, 4])
+    array([0., 4.])
+    """
+    channels = channel(subspace, supervectors)
+    return np.subtract(supervectors, channels, out=channels)
+
+
+def compensate_model(subspace: ChannelSubspace, model: ArrayLike, test: ArrayLike) -> Array:
+    """Move a model to a test's channel: ``M0 + S + C_test`` (eq. 11), on supervectors.
+
+    Either may be one supervector or many. Many of both are paired row by row.
+
+    Examples
+    --------
+    >>> from voxlr.nap import train_subspace
+    >>> subspace = train_subspace([[-1, 5], [1, 5], [-1, -5], [1, -5]], list("aabb"), rank=1)
+    >>> compensate_model(subspace, [3, 4], [-2, 9])
+    array([-2.,  4.])
+    """
+    model, test = as_vectors(subspace, model, "model"), as_vectors(subspace, test, "test")
+    if model.ndim == test.ndim == 2 and len({len(model), len(test), 1}) > 2:
+        raise ValueError(
+            f"there are {len(model)} models and {len(test)} tests; give one of either, or as many"
+        )
+    return project(subspace, model) + channel(subspace, test)
+
+
+def compensate_features(
+    subspace: ChannelSubspace, ubm: GMM, frames: ArrayLike, *, relevance: float = 16
+) -> Array:
+    """Remove a recording's channel from its frames: ``x - sum_k gamma_k(x) c_k`` (eq. 10).
+
+    c_k is component k's part of the channel of the recording's own supervector.
+
+    Examples
+    --------
+    >>> from voxlr.nap import train_subspace
+    >>> ubm = GMM([1.0], [[0.0, 0.0]], [[1.0, 1.0]])
+    >>> subspace = train_subspace([[-1, 5], [1, 5]], ["a", "a"], ubm=ubm, rank=1)
+    >>> compensate_features(subspace, ubm, np.full((16, 2), 2.0))[0]
+    array([1., 2.])
+    """
+    check_ubm(subspace, ubm)
+    check_positive(relevance, "relevance")
+    return compensated(subspace, Kernel(ubm), relevance, as_frames(frames, ubm))
+
+
+def compensated(subspace: ChannelSubspace, kernel: Kernel, relevance: float, frames: Array) -> Array:
+    """`compensate_features`, for callers that have validated its input."""
+    shifts = channel(subspace, supervector(kernel, frames, relevance))
+    shifts = shifts.reshape(kernel.gmm.means.shape).astype(frames.dtype)
+    result = np.empty_like(frames)
+    for rows, _, posteriors, totals, _ in kernel.posteriors(frames):
+        result[rows] = frames[rows] - posteriors @ shifts / totals[:, None]
+    return result

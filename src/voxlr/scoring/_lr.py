@@ -1,0 +1,196 @@
+"""Likelihood-ratio scores, with and without channel compensation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from voxlr._lazy import Lazy, as_lazy
+from voxlr._parallel import map_chunks, progress_bar, stack
+from voxlr._validation import Array, as_trials, check_choice, check_count, check_positive
+from voxlr.gmm import GMM
+from voxlr.gmm._adaptation import supervector
+from voxlr.gmm._kernel import Kernel
+from voxlr.gmm._model import as_frames, as_supervectors, each_recording
+from voxlr.nap import ChannelSubspace, channel, project
+from voxlr.nap._compensation import compensated
+from voxlr.nap._subspace import check_ubm
+from voxlr.scoring._top import model_terms, top_scores
+
+COMPENSATIONS = ("model", "feature", "asymmetric")
+
+
+def lr_scores(
+    ubm: GMM,
+    models: ArrayLike,
+    tests: Sequence[ArrayLike],
+    *,
+    top: int | None = 5,
+    trials: Sequence[ArrayLike] | None = None,
+    n_jobs: int | None = None,
+    progress: bool = False,
+) -> Array:
+    """The mean over a test's frames of ``log p(x | model) - log p(x | UBM)`` (eq. 7).
+
+    Parameters
+    ----------
+    ubm : GMM
+    models : (M, K·D)
+        Supervectors. The models share the UBM's weights and variances.
+    tests : sequence of (T, D)
+    top : int or None
+        Both likelihoods use only each frame's `top` best components under the UBM. None uses all,
+        and is exact.
+    trials : (model indices, test indices), optional
+        Score only these pairs. A test that no trial names is never loaded.
+
+    Returns
+    -------
+    scores : (M, tests), or (trials,)
+
+    Examples
+    --------
+    >>> lr_scores(GMM([1.0], [[0.0]], [[1.0]]), [[1.0], [-1.0]], [[[1.0]]])
+    array([[ 0.5],
+           [-1.5]])
+    """
+    models = as_supervectors(models, ubm, "models")
+    return Scorer(ubm, top=top).score(models, tests, trials, n_jobs, progress)
+
+
+def nap_lr_scores(
+    ubm: GMM,
+    subspace: ChannelSubspace,
+    enrolments: Sequence[ArrayLike],
+    tests: Sequence[ArrayLike],
+    *,
+    compensation: str = "model",
+    relevance: float = 16,
+    top: int | None = 5,
+    trials: Sequence[ArrayLike] | None = None,
+    n_jobs: int | None = None,
+    progress: bool = False,
+) -> Array:
+    """`lr_scores` with the channel compensated by NAP.
+
+    Parameters
+    ----------
+    ubm : GMM
+    subspace : ChannelSubspace
+    enrolments, tests : sequences of (T, D)
+    compensation : {"model", "feature", "asymmetric"}
+        "model" moves each model, and the UBM, to the test's channel (eq. 11); `top` then ranks the
+        components of the moved UBM. "feature" removes the channel from the frames of both sides
+        (eq. 10). "asymmetric" projects it out of the model, and removes it from the test's frames.
+    relevance : float
+        For every MAP adaptation, as in `map_adapt`.
+    top, trials
+        As for `lr_scores`.
+
+    Examples
+    --------
+    >>> from voxlr.nap import train_subspace
+    >>> ubm = GMM([1.0], [[0.0, 0.0]], [[1.0, 1.0]])
+    >>> subspace = train_subspace([[-1, 5], [1, 5]], ["a", "a"], ubm=ubm, rank=1)
+    >>> nap_lr_scores(ubm, subspace, [[[9.0, 2.0]] * 16], [[[-9.0, 2.0]] * 16])
+    array([[1.5]])
+    """
+    check_choice(compensation, "compensation", COMPENSATIONS)
+    scorer = Scorer(ubm, subspace, compensation, relevance, top)
+    models = scorer.enrol(enrolments, n_jobs, progress)
+    return scorer.score(models, tests, trials, n_jobs, progress)
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """The two halves of LR scoring under one kind of compensation, or none."""
+
+    ubm: GMM
+    subspace: ChannelSubspace | None = None
+    compensation: str | None = None
+    relevance: float = 16
+    top: int | None = 5
+
+    def __post_init__(self) -> None:
+        check_positive(self.relevance, "relevance")
+        if self.top is not None:
+            check_count(self.top, "top")
+        if self.subspace is not None:
+            check_ubm(self.subspace, self.ubm)
+
+    def enrol(self, recordings: Sequence[ArrayLike], n_jobs: int | None, progress: bool) -> Array:
+        """The supervector of each recording, free of its channel."""
+        items = as_lazy(recordings, "enrolments")
+        work = partial(self._enrol_chunk, Kernel(self.ubm))
+        with progress_bar(progress, "enrolment", len(items)) as bar:
+            return stack(map_chunks(work, items, n_jobs, bar), len(items))
+
+    def score(
+        self,
+        models: Array,
+        tests: Sequence[ArrayLike],
+        trials: Sequence[ArrayLike] | None,
+        n_jobs: int | None,
+        progress: bool,
+    ) -> Array:
+        """Score models from `enrol` against tests."""
+        items = as_lazy(tests, "tests")
+        if trials is None:
+            jobs = [(items[index : index + 1], None) for index in range(len(items))]
+        else:
+            model_indices, test_indices = as_trials(trials, len(models), len(items))
+            order = test_indices.argsort(kind="stable")
+            used, starts = np.unique(test_indices[order], return_index=True)
+            wanted = np.split(model_indices[order], starts[1:])
+            jobs = [(items[i : i + 1], rows) for i, rows in zip(used, wanted, strict=True)]
+
+        prepared = models if self.top is None else model_terms(self.ubm, models)
+        work = partial(self._score_chunk, Kernel(self.ubm), prepared)
+        with progress_bar(progress, "LR scoring", len(jobs)) as bar:
+            chunks = map_chunks(work, jobs, n_jobs, bar)
+            scores = np.concatenate(list(chunks))
+        if trials is None:
+            return np.ascontiguousarray(scores.reshape(len(items), -1).T)
+        result = np.empty_like(scores)
+        result[order] = scores
+        return result
+
+    def _enrol_chunk(self, kernel: Kernel, recordings: Lazy) -> Array:
+        each = each_recording(recordings, self.ubm, "enrolment")
+        if self.subspace is not None and self.compensation == "feature":
+            each = (compensated(self.subspace, kernel, self.relevance, frames) for frames in each)
+        models = np.array([supervector(kernel, frames, self.relevance) for frames in each])
+        if self.subspace is None or self.compensation == "feature":
+            return models
+        return project(self.subspace, models)
+
+    def _score_chunk(
+        self, kernel: Kernel, models: Array, jobs: list[tuple[Lazy, Array | None]]
+    ) -> Array:
+        scores = []
+        for test, rows in jobs:
+            frames = as_frames(test[0], self.ubm, f"test {test.names[0]}")
+            # `model_terms` has the models on its second axis.
+            chosen = models if rows is None else models.take(rows, axis=models.ndim - 2)
+            scores.append(self._score_test(kernel, chosen, frames))
+        return np.concatenate(scores)
+
+    def _score_test(self, kernel: Kernel, models: Array, frames: Array) -> Array:
+        ubm, shift = self.ubm, np.zeros(1)
+        if self.subspace is not None and self.compensation == "model":
+            # Model and UBM move alike, so the offsets between them stay as they are.
+            shift = channel(self.subspace, supervector(kernel, frames, self.relevance))
+            kernel = _with_means(ubm, ubm.supervector + shift)
+        elif self.subspace is not None:
+            frames = compensated(self.subspace, kernel, self.relevance, frames)
+
+        if self.top is not None:
+            return top_scores(kernel, models, frames, min(self.top, ubm.n_components))
+        each = (_with_means(ubm, model + shift).log_likelihood(frames).mean() for model in models)
+        return np.fromiter(each, float) - kernel.log_likelihood(frames).mean()
+
+
+def _with_means(ubm: GMM, means: Array) -> Kernel:
+    return Kernel(replace(ubm, means=means.reshape(ubm.means.shape)))

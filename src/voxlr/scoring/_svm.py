@@ -1,0 +1,126 @@
+"""The GMM-supervector SVM: each model is one positive example against a shared background."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from voxlr._parallel import map_chunks, progress_bar, stack
+from voxlr._validation import Array, as_array, as_trials, check_positive, freeze
+from voxlr.gmm import GMM
+from voxlr.gmm._model import as_supervectors, kernel_scale
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SVMs:
+    """Linear SVMs in compact form: model m scores ``weights[m] @ supervector + biases[m]``.
+
+    Attributes
+    ----------
+    weights : (M, K·D)
+        For plain supervectors: the kernel's scaling is folded in.
+    biases : (M,)
+    """
+
+    weights: Array
+    biases: Array
+
+    def __post_init__(self) -> None:
+        weights = as_array(self.weights, "weights", "models", "length")
+        biases = as_array(self.biases, "biases", "models")
+        if len(weights) != len(biases):
+            raise ValueError(f"there are {len(weights)} weight vectors but {len(biases)} biases")
+        freeze(self, weights=weights, biases=biases)
+
+    def __len__(self) -> int:
+        return len(self.biases)
+
+    def __repr__(self) -> str:
+        return f"SVMs({len(self)} models, for supervectors of length {self.weights.shape[1]})"
+
+
+def train_svms(
+    ubm: GMM,
+    models: ArrayLike,
+    background: ArrayLike,
+    *,
+    C: float = 1.0,
+    n_jobs: int | None = None,
+    progress: bool = False,
+) -> SVMs:
+    """Train one SVM for each model (eq. 8), with the linear kernel of eq. 9.
+
+    That kernel is ``sum_k weight_k a_k' b_k / variance_k``, over the means of two supervectors.
+    For NAP, `project` both `models` and `background` first.
+
+    Parameters
+    ----------
+    ubm : GMM
+    models : (M, K·D)
+    background : (B, K·D)
+        Impostors. Their Gram matrix, (B, B), is computed once for all models.
+    C : float
+        The penalty on margin errors.
+
+    Examples
+    --------
+    >>> svms = train_svms(GMM([1.0], [[0.0]], [[1.0]]), [[3.0]], [[-1.0], [-2.0]])
+    >>> svm_scores(svms, [[3.0], [1.0], [-1.0]])
+    array([[ 1.,  0., -1.]])
+    """
+    check_positive(C, "C")
+    models = as_supervectors(models, ubm, "models")
+    background = as_supervectors(background, ubm, "background")
+    # An SVM with a bias is the same about any origin, and this one keeps the products small.
+    origin, scale = background.mean(axis=0, dtype=float), kernel_scale(ubm)
+    positives, negatives = models - origin, background - origin
+    positives *= scale
+    negatives *= scale
+
+    rows = np.c_[positives @ negatives.T, np.vecdot(positives, positives)]
+    work = partial(_solve_duals, negatives @ negatives.T, C)
+    with progress_bar(progress, "SVM training", len(models), unit="model") as bar:
+        duals = stack(map_chunks(work, rows, n_jobs, bar), len(models))
+
+    weights = duals[:, :-2] @ negatives
+    weights += duals[:, -2:-1] * positives
+    weights *= scale
+    return SVMs(weights, duals[:, -1] - weights @ origin)
+
+
+def svm_scores(svms: SVMs, tests: ArrayLike, *, trials: Sequence[ArrayLike] | None = None) -> Array:
+    """The decision value of each SVM for each test supervector (eq. 8): (M, tests) or (trials,).
+
+    Examples
+    --------
+    >>> svm_scores(SVMs([[1.0, 2.0]], [0.5]), [[1.0, 1.0], [0.0, 0.0]])
+    array([[3.5, 0.5]])
+    """
+    tests = as_array(tests, "tests", "recordings", "components * features")
+    if tests.shape[1] != svms.weights.shape[1]:
+        raise ValueError(
+            f"tests has supervectors of length {tests.shape[1]} but the models are {svms}; "
+            "make both with the same UBM"
+        )
+    if trials is None:
+        return svms.weights @ tests.T + svms.biases[:, None]
+    pairs = zip(*as_trials(trials, len(svms), len(tests)), strict=True)
+    return np.array([svms.weights[m] @ tests[t] + svms.biases[m] for m, t in pairs])
+
+
+def _solve_duals(gram: Array, C: float, rows: Array) -> Array:
+    """For each model's kernel row: the signed dual coefficients, the model's last, then the bias."""
+    from sklearn import config_context
+    from sklearn.svm import SVC
+
+    kernel = np.pad(gram, (0, 1))
+    labels = np.r_[np.zeros(len(gram)), 1]
+    result = np.zeros((len(rows), len(kernel) + 1))
+    for row, out in zip(rows, result, strict=True):
+        kernel[-1], kernel[:, -1] = row, row
+        with config_context(assume_finite=True):
+            svm = SVC(C=C, kernel="precomputed", tol=1e-4).fit(kernel, labels)
+        out[svm.support_], out[-1] = svm.dual_coef_[0], svm.intercept_[0]
+    return result
