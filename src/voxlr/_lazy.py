@@ -1,6 +1,6 @@
 """A sequence that makes each item when asked for it, and is cheap to send to a worker."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
@@ -47,6 +47,36 @@ class Lazy(Sequence[T]):
     def map(self, function: Callable[[T], U]) -> "Lazy[U]":
         """The sequence of ``function(item)``."""
         return Lazy(partial(_compose, function, self.load), self.sources, self.names)
+
+
+class LazyMapping(Mapping[str, T]):
+    """A `Lazy` looked up by name. Its `values` are that sequence, so they load on demand too."""
+
+    def __init__(self, items: Lazy[T]) -> None:
+        self._items = items
+        self._index = {str(name): index for index, name in enumerate(items.names)}
+
+    def __getitem__(self, name: str) -> T:
+        return self._items[self._index[name]]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._index
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._index)
+
+    def __len__(self) -> int:
+        return len(self._index)
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} named items, loaded on demand>"
+
+    def values(self) -> Lazy[T]:  # type: ignore[override]
+        return self._items
+
+    def select(self, names: Iterable[str]) -> Lazy[T]:
+        """The items with these names, in this order."""
+        return self._items.take([self._index[name] for name in names])
 
 
 def as_lazy(items: Sequence[T], name: str) -> Lazy[T]:

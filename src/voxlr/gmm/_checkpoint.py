@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 
-from voxlr._files import PathLike, atomic_write
+from voxlr._files import PathLike, atomic_write, read_npz
 from voxlr._validation import Array
 from voxlr.gmm._model import GMM
 
@@ -50,12 +49,12 @@ class Checkpoint:
         if not Path(self.path).exists():
             return None
         try:
-            with open(self.path, "rb") as file, np.lib.npyio.NpzFile(file) as saved:
-                version, settings = saved["checkpoint_version"], str(saved["settings"])
-                summary = saved["summary"]
-                gmm = GMM(saved["weights"], saved["means"], saved["variances"])
-                state = Progress(gmm, int(saved["n_done"]), int(saved["seed"]))
-        except (BadZipFile, KeyError, ValueError) as error:
+            saved = read_npz(self.path)
+            version, settings = saved["checkpoint_version"], str(saved["settings"])
+            summary = saved["summary"]
+            gmm = GMM(saved["weights"], saved["means"], saved["variances"])
+            state = Progress(gmm, int(saved["n_done"]), int(saved["seed"]))
+        except (KeyError, ValueError) as error:
             raise ValueError(f"{self.path} is not a UBM checkpoint; name another file") from error
         if version > _VERSION:
             raise ValueError(f"{self.path} comes from a newer voxlr; upgrade to resume it")

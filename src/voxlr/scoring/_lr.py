@@ -52,7 +52,7 @@ def lr_scores(
 
     Examples
     --------
-    >>> lr_scores(GMM([1.0], [[0.0]], [[1.0]]), [[1.0], [-1.0]], [[[1.0]]])
+    >>> lr_scores(GMM([1.0], [[0.0]], [[1.0]]), [[1.0], [-1.0]], [[[1.0]]]).round(3)
     array([[ 0.5],
            [-1.5]])
     """
@@ -94,7 +94,7 @@ def nap_lr_scores(
     >>> from voxlr.nap import train_subspace
     >>> ubm = GMM([1.0], [[0.0, 0.0]], [[1.0, 1.0]])
     >>> subspace = train_subspace([[-1, 5], [1, 5]], ["a", "a"], ubm=ubm, rank=1)
-    >>> nap_lr_scores(ubm, subspace, [[[9.0, 2.0]] * 16], [[[-9.0, 2.0]] * 16])
+    >>> nap_lr_scores(ubm, subspace, [[[9.0, 2.0]] * 16], [[[-9.0, 2.0]] * 16]).round(3)
     array([[1.5]])
     """
     check_choice(compensation, "compensation", COMPENSATIONS)

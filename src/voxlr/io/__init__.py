@@ -1,0 +1,37 @@
+"""Files to arrays and objects, and back.
+
+Readers trust no header: a damaged file gives a `ValueError` that names it. Nothing in a file is
+ever run or unpickled. Writers replace a file only once the new one is whole.
+"""
+
+from voxlr.io._archive import load, save
+from voxlr.io._audio import read_audio
+from voxlr.io._audio_sets import AudioFolder, audio_files
+from voxlr.io._htk import read_htk, write_htk
+from voxlr.io._kaldi import read_ark, read_kaldi, read_kaldi_gmm
+from voxlr.io._kaldi_lists import KaldiData, read_kaldi_dir, read_scp
+from voxlr.io._store import FeatureStore, open_features, store_features
+from voxlr.io._trials import Trials, read_trials
+from voxlr.io._write_scores import write_scores
+
+__all__ = [
+    "AudioFolder",
+    "FeatureStore",
+    "KaldiData",
+    "Trials",
+    "audio_files",
+    "load",
+    "open_features",
+    "read_ark",
+    "read_audio",
+    "read_htk",
+    "read_kaldi",
+    "read_kaldi_dir",
+    "read_kaldi_gmm",
+    "read_scp",
+    "read_trials",
+    "save",
+    "store_features",
+    "write_htk",
+    "write_scores",
+]

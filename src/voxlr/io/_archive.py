@@ -1,0 +1,124 @@
+"""Trained objects in one .npz file: their arrays, and a JSON description of the rest."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import fields
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from voxlr._files import PathLike, atomic_write, read_npz
+from voxlr._validation import Array
+
+FORMAT_VERSION = 1
+_DESCRIPTION = "voxlr"
+# The only classes that a file can name. Their names and fields are part of the format.
+_MODULES = {
+    "FrontEnd": "voxlr.features",
+    "GMM": "voxlr.gmm",
+    "Statistics": "voxlr.gmm",
+    "ChannelSubspace": "voxlr.nap",
+    "SVMs": "voxlr.scoring",
+    "Gaussian": "voxlr.calibration",
+    "NIG": "voxlr.calibration",
+    "LogisticCalibration": "voxlr.calibration",
+    "GenerativeCalibration": "voxlr.calibration",
+    "UnsupervisedCalibration": "voxlr.calibration",
+    "System": "voxlr.pipeline",
+    "Models": "voxlr.pipeline",
+    "Branch": "voxlr.pipeline._branch",
+    "Enrolled": "voxlr.pipeline._branch",
+    "Settings": "voxlr.pipeline._settings",
+}
+
+
+def save(path: PathLike, obj: object) -> None:
+    """Save a trained object: a whole system, or any part of one. A failure leaves the old file.
+
+    Arrays, and dicts, lists and tuples of any of these, can be saved too. The file is an .npz that
+    numpy alone can open, whatever its name.
+
+    Examples
+    --------
+    >>> from voxlr.gmm import GMM
+    >>> save("ubm.npz", GMM([1.0], [[2.0]], [[3.0]]))
+    >>> load("ubm.npz").means
+    array([[2.]])
+    """
+    arrays: dict[str, Any] = {}
+    description = {"format_version": FORMAT_VERSION, "object": _describe(obj, "object", arrays)}
+    arrays[_DESCRIPTION] = np.array(json.dumps(description))
+    with atomic_write(path) as file:
+        np.savez(file, **arrays)
+
+
+def load(path: PathLike) -> Any:
+    """Load what `save` wrote, in this release or an earlier one. Nothing is unpickled."""
+    try:
+        arrays = read_npz(path)
+        if _DESCRIPTION not in arrays:
+            raise ValueError("it has no description")
+        description = json.loads(str(arrays[_DESCRIPTION]))
+        version = description["format_version"]
+        if version <= FORMAT_VERSION:
+            return _build(description["object"], arrays)
+    except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
+        raise ValueError(
+            f"cannot load {path}: {error}; give a whole file written by voxlr.io.save"
+        ) from error
+    raise ValueError(
+        f"{path} has format version {version}, but this voxlr reads up to {FORMAT_VERSION}; "
+        "upgrade voxlr"
+    )
+
+
+def _describe(value: Any, where: str, arrays: dict[str, Array]) -> Any:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, np.ndarray):
+        if value.dtype.hasobject and all(isinstance(item, str) for item in value.flat):
+            value = value.astype(str)
+        if not value.dtype.hasobject:
+            arrays[where] = value
+            return {"array": where}
+    elif isinstance(value, list | tuple):
+        items = [_describe(item, f"{where}.{index}", arrays) for index, item in enumerate(value)]
+        return {"list" if isinstance(value, list) else "tuple": items}
+    elif isinstance(value, Mapping) and all(isinstance(key, str) for key in value):
+        # Numbers name the arrays, since a key could hold any character.
+        items = _describe(list(value.values()), where, arrays)["list"]
+        return {"dict": dict(zip(value, items, strict=True))}
+    elif (name := type(value).__name__) in _MODULES and type(value) is _class(name):
+        content = {
+            item.name: _describe(getattr(value, item.name), f"{where}.{item.name}", arrays)
+            for item in fields(value)
+        }
+        return {"class": name, "fields": content}
+    raise ValueError(
+        f"cannot save {where}, of type {type(value).__name__}; give voxlr's trained objects, "
+        "arrays of numbers or text, or lists and dicts with text keys of those"
+    )
+
+
+def _build(node: Any, arrays: dict[str, Array]) -> Any:
+    match node:
+        case {"array": name}:
+            return arrays[name]
+        case {"list": items}:
+            return [_build(item, arrays) for item in items]
+        case {"tuple": items}:
+            return tuple(_build(item, arrays) for item in items)
+        case {"dict": items}:
+            return {key: _build(item, arrays) for key, item in items.items()}
+        case {"class": name, "fields": items} if name in _MODULES:
+            return _class(name)(**_build({"dict": items}, arrays))
+        case dict() | list():
+            raise ValueError(f"it describes an unknown object, {str(node)[:60]}")
+    return node
+
+
+def _class(name: str) -> type:
+    return getattr(import_module(_MODULES[name]), name)
