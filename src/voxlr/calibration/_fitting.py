@@ -1,0 +1,125 @@
+"""Maximum likelihood by EM, with a quasi-Newton accelerator.
+
+One likelihood serves labelled scores (eq. 19), unlabelled ones (eqs. 21 and 22) and any mix.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import OptimizeResult, minimize
+from scipy.special import expit, log_expit, logit
+
+from voxlr._validation import Array
+from voxlr.calibration._families import Family, Pair
+from voxlr.calibration._sample import TARGET, UNLABELLED, Sample
+
+_EM_STEPS, _QUASI_NEWTON_STEPS, _MAX_ROUNDS = 3, 200, 6
+_TOLERANCE = 1e-10
+_COMPLEX_STEP = 1e-30
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A fit on the standardised axis, and the mean log-likelihood after each iteration."""
+
+    pair: Pair
+    share: float
+    history: Array
+    converged: bool
+
+    @property
+    def log_likelihood(self) -> float:
+        return float(self.history[-1])
+
+    def llrs(self, points: Array) -> Array:
+        return self.pair[1].logpdf(points) - self.pair[0].logpdf(points)
+
+
+def fit(
+    family: Family,
+    sample: Sample,
+    start: Pair,
+    share: float = 0.5,
+    share_bounds: tuple[float, float] = (1e-6, 1 - 1e-6),
+) -> Fit:
+    """Climb from a start. Rounds of EM steps, then L-BFGS steps, go on until one gains nothing."""
+    likelihood = _Likelihood(family, sample, np.array([*family.bounds, logit(share_bounds)]))
+    parameters = likelihood.pack(start, share)
+    history = [-likelihood.cost(parameters)[0]]
+
+    def record(intermediate_result: OptimizeResult) -> None:
+        # Only a step that gains is taken, so rounding cannot lower the likelihood either.
+        nonlocal parameters
+        if -intermediate_result.fun > history[-1]:
+            parameters = intermediate_result.x.copy()
+            history.append(-intermediate_result.fun)
+
+    for _ in range(_MAX_ROUNDS):
+        before = history[-1]
+        for _ in range(_EM_STEPS):
+            step = likelihood.em_step(parameters)
+            record(OptimizeResult(x=step, fun=likelihood.cost(step)[0]))
+        minimize(
+            likelihood.cost,
+            parameters,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=likelihood.bounds,
+            callback=record,
+            options={"maxiter": _QUASI_NEWTON_STEPS, "maxcor": 20, "ftol": 1e-15, "gtol": 1e-10},
+        )
+        if converged := bool(history[-1] - before < _TOLERANCE):
+            break
+    pair = family.pair(parameters[:-1])
+    return Fit(pair, float(expit(parameters[-1])), np.array(history), converged)
+
+
+@dataclass(frozen=True)
+class _Likelihood:
+    """A model on a sample. The parameters are the family's, then the log odds of the share."""
+
+    family: Family
+    sample: Sample
+    bounds: Array
+
+    def pack(self, pair: Pair, share: float) -> Array:
+        return np.clip([*self.family.pack(pair), logit(share)], *self.bounds.T)
+
+    def cost(self, parameters: Array) -> tuple[float, Array]:
+        """The negated log-likelihood, and its gradient."""
+        # A step along the imaginary axis gives the exact Jacobian of the tying.
+        free = parameters[:-1]
+        stepped = self.family.unpack(free[:, None] + _COMPLEX_STEP * 1j * np.eye(len(free)))
+        logs, slopes = self._terms(stepped[..., 0].real)
+        value, weights, unlabelled = self._expect(logs, parameters[-1])
+        by_arguments = np.einsum("acp,cp->ca", slopes, weights)
+        by_free = np.einsum("ca,caf->f", by_arguments, stepped.imag / _COMPLEX_STEP)
+        by_share = unlabelled[TARGET] - unlabelled.sum() * expit(parameters[-1])
+        return -value, -np.append(by_free, by_share)
+
+    def em_step(self, parameters: Array) -> Array:
+        logs, _ = self._terms(self.family.unpack(parameters[:-1]))
+        _, weights, unlabelled = self._expect(logs, parameters[-1])
+        if weights.sum(axis=1).min() < 1e-12:
+            return parameters
+        pair = self.family.maximize(self.family.pair(parameters[:-1]), self.sample.points, weights)
+        share = unlabelled[TARGET] / unlabelled.sum() if unlabelled.any() else 0.5
+        return self.pack(pair, share)
+
+    def _terms(self, arguments: Array) -> tuple[Array, list[Array]]:
+        return self.family.terms(self.sample.points, *arguments.T[..., None])
+
+    def _expect(self, logs: Array, log_odds: float) -> tuple[float, Array, Array]:
+        """The E-step: the log-likelihood, each class's weights, and its unlabelled total."""
+        labelled, unlabelled = self.sample.weights[:UNLABELLED], self.sample.weights[UNLABELLED]
+        joints = logs + log_expit([[-log_odds], [log_odds]])
+        mixture = np.logaddexp(*joints)
+        value = np.vdot(labelled, logs) + unlabelled @ mixture
+        for mass, quadrature in self.sample.cells:
+            # The scores of a cell are expected where the model puts them.
+            peak = mixture[quadrature > 0].max()
+            spread = quadrature * np.exp(np.minimum(mixture - peak, 0))
+            value += mass * (peak + np.log(spread.sum()))
+            unlabelled = unlabelled + mass / spread.sum() * spread
+        shared = unlabelled * np.exp(joints - mixture)
+        return value, labelled + shared, shared.sum(axis=1)

@@ -1,0 +1,114 @@
+"""Scores, standardised and counted on a fine grid, so that an iteration's cost is fixed."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from voxlr._validation import Array, as_array
+
+NONTARGET, TARGET, UNLABELLED = range(3)
+_BLOCK = 1 << 16
+_MAX_REACH = 1e12
+# A midpoint rule over a half-line, from steps of 0.01 units near its end out to 40 units.
+_TAIL_STEPS = (np.arange(67) + 0.5) / 10
+_TAIL, _TAIL_WEIGHTS = np.sinh(_TAIL_STEPS) / 10, np.cosh(_TAIL_STEPS) / 100
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The weight of each kind of score at each point, (3, points), with a sum of 1.
+
+    A score is ``centre + unit * point``. Each of `cells` is a stretch of the axis where only the
+    unlabelled scores' total weight counts: that weight, and the points' quadrature weights.
+    """
+
+    points: Array
+    weights: Array
+    centre: float
+    unit: float
+    cells: list[tuple[float, Array]] = field(default_factory=list)
+
+    def quantile(self, fraction: float) -> float:
+        """The point below which that fraction of the unlabelled weight lies."""
+        weights = self.weights[UNLABELLED]
+        middles = (weights.cumsum() - weights / 2) / weights.sum()
+        return float(np.interp(fraction, middles[weights > 0], self.points[weights > 0]))
+
+    def censored(self, edge: float, direction: int) -> Self:
+        """Make one cell of the unlabelled scores below (-1) or above (+1) about `edge`."""
+        # Cut midway between two points, since each stands for the stretch around it.
+        cuts = (self.points[1:] + self.points[:-1]) / 2
+        cut = cuts[np.abs(cuts - edge).argmin()]
+        inside = direction * (self.points - cut) > 0
+        weights = self.weights.copy()
+        weights[UNLABELLED, inside] = 0
+        kept = weights.any(axis=0)
+        for _, quadrature in self.cells:
+            kept |= quadrature > 0
+
+        def with_tail(values: Array, tail: Array) -> Array:
+            return np.concatenate([values[..., kept], tail], axis=-1)
+
+        nothing = np.zeros(len(_TAIL))
+        cells = [(mass, with_tail(quadrature, nothing)) for mass, quadrature in self.cells]
+        mass = self.weights[UNLABELLED, inside].sum()
+        cells.append((mass, with_tail(0 * self.points, _TAIL_WEIGHTS)))
+        points = with_tail(self.points, cut + direction * _TAIL)
+        return replace(self, points=points, weights=with_tail(weights, 0 * _TAIL[None].repeat(3, 0)), cells=cells)
+
+
+def as_weights(weights: ArrayLike | None, n_scores: int) -> Array | None:
+    """Validate one weight for each score."""
+    if weights is None:
+        return None
+    array = as_array(weights, "weights", "trials").astype(float, copy=False)
+    if len(array) != n_scores or array.min() < 0 or array.max() == 0:
+        raise ValueError(
+            f"weights has {len(array)} values from {array.min():g} to {array.max():g}; give one "
+            f"for each of the {n_scores} scores, none negative and not all zero"
+        )
+    return array
+
+
+def count(scores: Array, kinds: Array, weights: Array | None, step: float) -> Sample:
+    """Share each score between its two neighbours on a grid, which keeps the mean.
+
+    The grid's `step` is in standard units near the centre and widens in the tails, so an outlier
+    costs no resolution.
+    """
+    if weights is not None and not weights.all():
+        scores, kinds, weights = scores[weights > 0], kinds[weights > 0], weights[weights > 0]
+    centre, unit = _centre_and_unit(scores, weights)
+    ends = (np.array([scores.min(), scores.max()]) - centre) / unit
+    if np.abs(ends).max() > _MAX_REACH:
+        raise ValueError(
+            f"the scores run from {scores.min():g} to {scores.max():g}, but most lie within "
+            f"{unit:g} of {centre:g}; remove the values that stand for failed trials"
+        )
+    first, last = np.floor(np.arcsinh(ends) / step).astype(int)
+    points = np.sinh(np.arange(first, last + 2) * step)
+    gaps, totals = np.diff(points), np.zeros(3 * len(points))
+    for start in range(0, len(scores), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        x = (scores[block] - centre) / unit
+        below = (np.floor(np.arcsinh(x) / step).astype(int) - first).clip(0, len(gaps) - 1)
+        upper = ((x - points[below]) / gaps[below]).clip(0, 1)
+        below += kinds[block].astype(int) * len(points)
+        weight = 1.0 if weights is None else weights[block]
+        totals += np.bincount(below, weight * (1 - upper), len(totals))
+        totals += np.bincount(below + 1, weight * upper, len(totals))
+    totals = totals.reshape(3, -1)
+    used = totals.any(axis=0)
+    return Sample(points[used], totals[:, used] / totals.sum(), centre, unit)
+
+
+def _centre_and_unit(scores: Array, weights: Array | None) -> tuple[float, float]:
+    # Odd fractions, so that no quantile falls on a step of the distribution, where rounding decides.
+    fractions = np.array([0.05, 0.5, 0.95]) + np.pi * 1e-9
+    low, centre, high = np.quantile(scores, fractions, weights=weights, method="inverted_cdf")
+    unit = (high - low) / 2 or np.ptp(scores) / 2
+    if unit <= 4 * np.finfo(float).eps * abs(centre):
+        raise ValueError(f"every score is {centre:g}; calibration needs scores that differ")
+    return float(centre), float(unit)

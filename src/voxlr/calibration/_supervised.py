@@ -1,0 +1,109 @@
+"""Generative calibration from labelled scores."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from voxlr._validation import as_labels, as_scores, check_choice, check_probability
+from voxlr._warnings import warn
+from voxlr.calibration._families import FAMILIES, gaussian_pair
+from voxlr.calibration._fitting import Fit, fit
+from voxlr.calibration._logistic import warn_separable
+from voxlr.calibration._results import GenerativeCalibration, UnreliableCalibrationWarning
+from voxlr.calibration._sample import UNLABELLED, Sample, as_weights, count
+
+_GRID_STEP = 1 / 512
+
+
+def fit_supervised(
+    scores: ArrayLike,
+    labels: ArrayLike,
+    *,
+    model: str = "cmlnig-a",
+    prior: float = 0.5,
+    weights: ArrayLike | None = None,
+) -> GenerativeCalibration:
+    """Fit a density to each class, by maximising the weighted log-likelihood of eq. 19.
+
+    Parameters
+    ----------
+    scores, labels : (trials,)
+    model : {"cmlg", "cmlnig-s", "cmlnig-a", "nig"}
+        Two Gaussians, two mirrored NIGs or two NIGs of different skew, tied so that the map is
+        linear; or two free NIGs, whose map is not, and may even fall.
+    prior : float
+        The targets' share of the weight, rho.
+    weights : (trials,), optional
+        Each score's weight within its class.
+
+    Examples
+    --------
+    >>> labels = np.arange(20000) % 2 == 0
+    >>> scores = np.random.default_rng(0).normal(3 * labels)
+    >>> round(fit_supervised(scores, labels).slope, 1)
+    3.0
+    """
+    check_choice(model, "model", FAMILIES)
+    check_probability(prior, "prior")
+    values = as_scores(scores)
+    is_target = as_labels(labels, len(values))
+    score_weights = as_weights(weights, len(values))
+    if score_weights is not None and not score_weights.all():
+        used = score_weights > 0
+        values, score_weights = values[used], score_weights[used]
+        is_target = as_labels(is_target[used], len(values))
+
+    sample = count(values, is_target, score_weights, _GRID_STEP)
+    classes = sample.weights[:UNLABELLED]
+    classes = classes / classes.sum(axis=1, keepdims=True) * [[1 - prior], [prior]]
+    sample = replace(sample, weights=np.pad(classes, ((0, 1), (0, 0))))
+    check_direction(sample)
+    if values.max(where=~is_target, initial=-np.inf) <= values.min(where=is_target, initial=np.inf):
+        warn_separable()
+
+    # Each model starts from the Gaussians and from the simpler model before it.
+    starts = [gaussian_pair(sample.points, classes)]
+    for name, family in FAMILIES.items():
+        best = max((fit(family, sample, start) for start in starts), key=lambda f: f.log_likelihood)
+        starts[1:] = [best.pair] if name != "cmlg" else []
+        if name == model:
+            break
+    result = GenerativeCalibration(**result_fields(model, best, sample))
+    if not result.converged:
+        warn(f"the {model!r} fit did not converge; use fit_logistic", UnreliableCalibrationWarning)
+    if not result.monotonic:
+        warn(NOT_MONOTONIC, UnreliableCalibrationWarning)
+    return result
+
+
+NOT_MONOTONIC = (
+    "the map is not monotonic: over part of these scores, a higher score gets a lower LLR; "
+    "use a linear model, such as 'cmlnig-a', if the order must be kept"
+)
+
+
+def check_direction(sample: Sample) -> None:
+    """Refuse labelled scores whose targets lie lower, for the models need a positive slope."""
+    classes = sample.weights[:UNLABELLED]
+    nontargets, targets = classes @ sample.points / classes.sum(axis=1)
+    if targets <= nontargets:
+        raise ValueError(
+            "on average, targets score no higher than non-targets; if the scores are distances, "
+            "negate them, and otherwise check the labels and remove extreme scores"
+        )
+
+
+def result_fields(model: str, found: Fit, sample: Sample) -> dict[str, Any]:
+    """The fields of a `GenerativeCalibration`, in the units of the scores."""
+    nontarget, target = (density.rescaled(sample.unit, sample.centre) for density in found.pair)
+    grid = np.sinh(np.linspace(*np.arcsinh(sample.points[[0, -1]]), 2000))
+    return {
+        "model": model,
+        "target": target,
+        "nontarget": nontarget,
+        "history": found.history - np.log(sample.unit),
+        "converged": found.converged,
+        "monotonic": model != "nig" or bool(np.all(np.diff(found.llrs(grid)) > -1e-9)),
+    }

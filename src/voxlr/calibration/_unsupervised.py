@@ -1,0 +1,1 @@
+fit_semi_supervised=fit_unsupervised=None
