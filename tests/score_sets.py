@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import numpy as np
 import pandas as pd
 
 
@@ -21,3 +22,15 @@ def read_set(data, name, column="score"):
     )
     table = table[table.label != "spoof"]
     return table[column].to_numpy(float), (table.label == "target").to_numpy()
+
+
+def draw(scores, labels, share, seed):
+    """As many of the scores as give that share of targets, and their labels. 0 gives none."""
+    rng = np.random.default_rng(seed)
+    targets, nontargets = np.flatnonzero(labels), np.flatnonzero(~labels)
+    n_nontargets = len(nontargets) // (1 + seed % 3)
+    if share:
+        n_nontargets = min(len(nontargets), int(len(targets) * (1 - share) / share))
+    n_targets = min(len(targets), round(n_nontargets * share / (1 - share)))
+    rows = np.r_[rng.permutation(targets)[:n_targets], rng.permutation(nontargets)[:n_nontargets]]
+    return scores[rows], labels[rows]

@@ -3,6 +3,7 @@
 One likelihood serves labelled scores (eq. 19), unlabelled ones (eqs. 21 and 22) and any mix.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,7 +44,8 @@ def fit(
     share_bounds: tuple[float, float] = (1e-6, 1 - 1e-6),
 ) -> Fit:
     """Climb from a start. Rounds of EM steps, then L-BFGS steps, go on until one gains nothing."""
-    likelihood = _Likelihood(family, sample, np.array([*family.bounds, logit(share_bounds)]))
+    bounds = family.smooth_bounds if sample.cells else family.bounds
+    likelihood = _Likelihood(family, sample, np.array([*bounds, logit(share_bounds)]))
     parameters = likelihood.pack(start, share)
     history = [-likelihood.cost(parameters)[0]]
 
@@ -72,6 +74,20 @@ def fit(
             break
     pair = family.pair(parameters[:-1])
     return Fit(pair, float(expit(parameters[-1])), np.array(history), converged)
+
+
+def likeliest(fits: Iterable[Fit]) -> Fit:
+    """The best fit. Of those equal but for rounding, the first."""
+    candidates = list(fits)
+    best = max(found.log_likelihood for found in candidates)
+    return next(found for found in candidates if found.log_likelihood > best - 100 * _TOLERANCE)
+
+
+def cross_entropy(classes: Array, llrs: Array, prior: float = 0.5) -> float:
+    """The cost in bits of LLRs at points where the classes have these weights, (2, points)."""
+    log_odds = llrs + logit(prior)
+    losses = np.vecdot(classes, np.logaddexp(0, [log_odds, -log_odds])) / classes.sum(axis=1)
+    return float(losses @ [1 - prior, prior] / np.log(2))
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import expit, logit
 
 from voxlr._validation import Array, as_array
 
@@ -36,6 +37,11 @@ class Sample:
         middles = (weights.cumsum() - weights / 2) / weights.sum()
         return float(np.interp(fraction, middles[weights > 0], self.points[weights > 0]))
 
+    def classes(self, llrs: Array, share: float) -> Array:
+        """The unlabelled weight, shared between the classes by their posteriors, (2, points)."""
+        log_odds = (llrs + logit(share)).clip(-300, 300)
+        return self.weights[UNLABELLED] * expit([-log_odds, log_odds])
+
     def censored(self, edge: float, direction: int) -> Self:
         """Make one cell of the unlabelled scores below (-1) or above (+1) about `edge`."""
         # Cut midway between two points, since each stands for the stretch around it.
@@ -54,9 +60,9 @@ class Sample:
         nothing = np.zeros(len(_TAIL))
         cells = [(mass, with_tail(quadrature, nothing)) for mass, quadrature in self.cells]
         mass = self.weights[UNLABELLED, inside].sum()
-        cells.append((mass, with_tail(0 * self.points, _TAIL_WEIGHTS)))
+        cells.append((mass, with_tail(np.zeros_like(self.points), _TAIL_WEIGHTS)))
         points = with_tail(self.points, cut + direction * _TAIL)
-        return replace(self, points=points, weights=with_tail(weights, 0 * _TAIL[None].repeat(3, 0)), cells=cells)
+        return replace(self, points=points, weights=with_tail(weights, np.array([nothing] * 3)), cells=cells)
 
 
 def as_weights(weights: ArrayLike | None, n_scores: int) -> Array | None:

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from voxlr._validation import as_labels, as_scores, check_choice, check_probability
 from voxlr._warnings import warn
-from voxlr.calibration._families import FAMILIES, gaussian_pair
-from voxlr.calibration._fitting import Fit, fit
+from voxlr.calibration._families import FAMILIES, chain_to, gaussian_pair, is_at_edge
+from voxlr.calibration._fitting import Fit, cross_entropy, fit, likeliest
 from voxlr.calibration._logistic import warn_separable
 from voxlr.calibration._results import GenerativeCalibration, UnreliableCalibrationWarning
 from voxlr.calibration._sample import UNLABELLED, Sample, as_weights, count
@@ -38,6 +38,12 @@ def fit_supervised(
     weights : (trials,), optional
         Each score's weight within its class.
 
+    Notes
+    -----
+    On some scores the likelihood of "cmlnig-a" rises without a maximum towards ``|beta| = alpha``.
+    The result is then the fit near that edge or the symmetric fit, whichever has the lower
+    cross-entropy on these scores.
+
     Examples
     --------
     >>> labels = np.arange(20000) % 2 == 0
@@ -63,19 +69,29 @@ def fit_supervised(
     if values.max(where=~is_target, initial=-np.inf) <= values.min(where=is_target, initial=np.inf):
         warn_separable()
 
-    # Each model starts from the Gaussians and from the simpler model before it.
-    starts = [gaussian_pair(sample.points, classes)]
-    for name, family in FAMILIES.items():
-        best = max((fit(family, sample, start) for start in starts), key=lambda f: f.log_likelihood)
-        starts[1:] = [best.pair] if name != "cmlg" else []
-        if name == model:
-            break
-    result = GenerativeCalibration(**result_fields(model, best, sample))
+    result = GenerativeCalibration(**result_fields(model, _fit_chain(model, sample), sample))
     if not result.converged:
         warn(f"the {model!r} fit did not converge; use fit_logistic", UnreliableCalibrationWarning)
     if not result.monotonic:
         warn(NOT_MONOTONIC, UnreliableCalibrationWarning)
     return result
+
+
+def _fit_chain(model: str, sample: Sample) -> Fit:
+    """Fit each model up to `model`, from the Gaussians and from the simpler model before it."""
+    classes = sample.weights[:UNLABELLED]
+    gaussians = gaussian_pair(sample.points, classes)
+    fits: dict[str, Fit] = {}
+    for name in chain_to(model):
+        starts = [gaussians, *[simpler.pair for simpler in fits.values()][1:]]
+        fits[name] = likeliest(fit(FAMILIES[name], sample, start) for start in starts)
+    if model == "cmlnig-a" and is_at_edge(fits[model].pair):
+        # The likelihood has no maximum inside the model, so it cannot choose. The LLRs' cost does.
+        return min(
+            (fits[model], fits["cmlnig-s"]),
+            key=lambda found: cross_entropy(classes, found.llrs(sample.points), classes[1].sum()),
+        )
+    return fits[model]
 
 
 NOT_MONOTONIC = (

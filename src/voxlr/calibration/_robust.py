@@ -1,0 +1,165 @@
+"""The robust fit without labels: a panel of mixtures that see only where the classes meet.
+
+Plain maximum likelihood spends its second component on the shape of the non-targets' bulk. Here the
+bulk is censored, so that only its mass counts. Several models and cuts are fitted, and the panel's
+agreement is both the estimate and its check. There are two readings of a list: that targets are
+rare, and that they are common.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.optimize import minimize
+
+from voxlr._validation import Array
+from voxlr.calibration._families import FAMILIES, Pair, Pinned, gaussian_pair, split_start
+from voxlr.calibration._fitting import Fit, cross_entropy, fit, likeliest
+from voxlr.calibration._results import linear_map
+from voxlr.calibration._sample import UNLABELLED, Sample
+
+RARE_STARTS, COMMON_STARTS = (0.003, 0.02, 0.08), (0.2, 0.5, 0.8)
+_RARE_BOUNDS, _COMMON_BOUNDS = (1e-6, 0.15), (0.08, 0.85)
+# Each model, with the fraction that is censored: of all scores, or of each class's far side.
+_RARE_PANEL = (("cmlg", 0.8), ("cmlnig-s", 0.8), ("cmlnig-a", 0.8), ("cmlnig-a", 0.5))
+_COMMON_PANEL = (("cmlnig-s", 0.5), ("cmlnig-a", 0.5), ("cmlnig-a", 0.25))
+_LEAST_MEMBER_SEPARATION = 2
+
+
+@dataclass(frozen=True)
+class Member:
+    """One fit's map, ``slope * (x - zero)``, and half the gap between its mean LLRs."""
+
+    slope: float
+    zero: float
+    share: float
+    separation: float
+    converged: bool
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a panel of fits says. `voters` are those that found two classes, or all if none did."""
+
+    sample: Sample
+    voters: list[Member]
+    support: float
+
+    @cached_property
+    def slope(self) -> float:
+        """A cautious mean, since real classes overlap more than any of the models expects."""
+        logs = np.log([member.slope for member in self.voters])
+        return float(np.exp(logs.mean() - logs.std()))
+
+    @property
+    def zero(self) -> float:
+        return self._median("zero")
+
+    @property
+    def share(self) -> float:
+        return self._median("share")
+
+    @property
+    def separation(self) -> float:
+        return self._median("separation")
+
+    @property
+    def llrs(self) -> Array:
+        return self.slope * (self.sample.points - self.zero)
+
+    @cached_property
+    def classes(self) -> Array:
+        return self.sample.classes(self.llrs, self.share)
+
+    @cached_property
+    def valley(self) -> float:
+        """How far the scores' log-density sags below a straight line between the classes' medians.
+
+        It needs no model. One class with a single smooth peak gives about zero or less.
+        """
+        points, weights = self.sample.points, self.sample.weights[UNLABELLED]
+        low, high = (np.interp(w.sum() / 2, w.cumsum() - w / 2, points) for w in self.classes)
+        if high - low < 1e-6:
+            return -np.inf
+        distances = (np.linspace(low, high, 21)[:, None] - points) / ((high - low) / 10)
+        logs = np.log(np.exp(-(distances**2) / 2) @ weights + 1e-300)
+        return float((np.linspace(logs[0], logs[-1], 21) - logs)[4:-4].max())
+
+    def densities(self) -> Fit:
+        """The tied NIGs that best fit all the scores under this map and share."""
+        start = gaussian_pair(self.sample.points, self.classes)
+        bounds = (self.share, self.share)
+        return fit(Pinned(self.slope, self.zero), self.sample, start, self.share, bounds)
+
+    def _median(self, name: str) -> float:
+        return float(np.median([getattr(member, name) for member in self.voters]))
+
+
+def read_rare(sample: Sample, hints: list[tuple[Pair, float]]) -> Reading:
+    """Fit the highest scores, with up to 15 % as targets. `hints` are further starts."""
+    starts = _starts(sample, RARE_STARTS) + hints
+    fits = [
+        _best(name, sample.censored(sample.quantile(bulk), -1), starts, _RARE_BOUNDS)
+        for name, bulk in _RARE_PANEL
+    ]
+    return _vote(sample, [_linear(found) for found in fits], _RARE_BOUNDS)
+
+
+def read_common(sample: Sample, hints: list[tuple[Pair, float]]) -> Reading:
+    """Fit the middle scores, with 8 to 85 % as targets. A pilot fit places the cuts."""
+
+    def middle(low: float, high: float) -> Sample:
+        return sample.censored(sample.quantile(low), -1).censored(sample.quantile(1 - high), 1)
+
+    starts = _starts(sample, COMMON_STARTS) + hints
+    pilot = _best("cmlnig-a", middle(0.1, 0.05), starts, _COMMON_BOUNDS)
+    share, starts = pilot.share, _starts(sample, (pilot.share,))
+    fits = [pilot] + [
+        _best(name, middle(far * (1 - share), far * share), starts, _COMMON_BOUNDS)
+        for name, far in _COMMON_PANEL
+    ]
+    # With targets this common, each class can have tails of its own.
+    free = fit(FAMILIES["nig"], sample, pilot.pair, share, _COMMON_BOUNDS)
+    return _vote(sample, [*map(_linear, fits), _straightened(free, sample)], _COMMON_BOUNDS)
+
+
+def _starts(sample: Sample, shares: tuple[float, ...]) -> list[tuple[Pair, float]]:
+    return [(split_start(sample.points, sample.weights[UNLABELLED], s), s) for s in shares]
+
+
+def _best(
+    name: str, sample: Sample, starts: list[tuple[Pair, float]], bounds: tuple[float, float]
+) -> Fit:
+    return likeliest(fit(FAMILIES[name], sample, *start, bounds) for start in starts)
+
+
+def _linear(found: Fit) -> Member:
+    slope, offset = linear_map(*found.pair)
+    slope = max(slope, 1e-12)
+    separation = slope * (found.pair[1].mean - found.pair[0].mean) / 2
+    return Member(slope, -offset / slope, found.share, separation, found.converged)
+
+
+def _straightened(found: Fit, sample: Sample) -> Member:
+    """The line that logistic regression would fit, if the fit's posteriors were the labels."""
+    x = sample.points
+    classes = sample.classes(found.llrs(x), found.share)
+    slope, offset = minimize(
+        lambda line: cross_entropy(classes, line[0] * x + line[1]),
+        [1.0, 0.0],
+        jac="3-point",
+        bounds=[(1e-6, 1e6), (None, None)],
+        tol=1e-13,
+    ).x
+    separation = slope * np.diff(classes @ x / classes.sum(axis=1))[0] / 2
+    return Member(slope, -offset / slope, found.share, separation, found.converged)
+
+
+def _vote(sample: Sample, members: list[Member], bounds: tuple[float, float]) -> Reading:
+    voters = [
+        member
+        for member in members
+        if 1.02 * bounds[0] < member.share < 0.98 * bounds[1]
+        and member.separation > _LEAST_MEMBER_SEPARATION
+    ]
+    return Reading(sample, voters or members, len(voters) / len(members))

@@ -1,0 +1,114 @@
+"""Which reading of a list to take, and every reason to doubt it.
+
+The limits are empirical. The manual's page on calibration gives the data behind them.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from voxlr._validation import Array
+from voxlr.calibration._fitting import Fit, cross_entropy
+from voxlr.calibration._robust import Reading
+from voxlr.calibration._sample import UNLABELLED, Sample
+
+_LEAST_SUPPORT = 0.7
+# Half the gap between the classes' mean LLRs: 3 is an EER of about 11 %, and 25 of 0.02 %.
+_WEAK, _CLEAR, _UNHEARD_OF = 3, 5.5, 25
+_SHALLOW_VALLEY, _DEEP_VALLEY = 0.15, 0.4
+_SCARCE_SHARE, _MAJORITY_SHARE = 0.01, 0.65
+_LEAST_TARGETS, _LEAST_SCORES = 15, 200
+_MAX_SLOPE_RATIO, _MAX_REGRET = 3, 0.06
+_MAX_LABELLED_CLLR = 0.7
+_EMPTY_STRETCH = 5
+
+_LABEL = "label some trials, and use fit_logistic or fit_semi_supervised"
+
+
+def choose(rare: Reading, common: Reading) -> tuple[Reading, list[str]]:
+    """The reading to take, and the doubt that the other one leaves."""
+    labelled = rare.sample.weights[:UNLABELLED]
+    if labelled.any():
+        costs = [cross_entropy(labelled, reading.llrs) for reading in (rare, common)]
+        if abs(costs[0] - costs[1]) > 0.3:
+            return (rare if costs[0] < costs[1] else common), []
+
+    # Splitting skewed non-targets in two fits well too, but shows no valley and little separation.
+    has_valley = common.valley > _SHALLOW_VALLEY
+    if common.support < _LEAST_SUPPORT or not (has_valley or common.separation > _CLEAR):
+        return rare, []
+    if common.share < 2 * rare.share:
+        return common, []
+    is_rival = rare.valley > _DEEP_VALLEY or (not has_valley and rare.share > _SCARCE_SHARE)
+    if rare.support < _LEAST_SUPPORT or not is_rival or rare.share < 1e-3:
+        return common, []
+    return common, [
+        f"the scores fall into more than two groups, so either {common.share:.0%} or "
+        f"{rare.share:.1%} could be targets; if the list mixes conditions, fit each on its own"
+    ]
+
+
+def doubts_about(reading: Reading, n_scores: int, n_targets: float) -> Iterator[str]:
+    """The doubts about the robust fit. `n_targets` is the number that it expects."""
+    slopes = [member.slope for member in reading.voters]
+    if n_scores < _LEAST_SCORES:
+        yield f"{n_scores} scores are too few to show two classes; give thousands, or {_LABEL}"
+    if reading.support < _LEAST_SUPPORT or reading.separation < _WEAK:
+        yield (
+            "no group of high scores stands clear of the rest, so the list may hold no targets or "
+            f"the system may be weak; if the scores are distances, negate them, or else {_LABEL}"
+        )
+    elif reading.share < _SCARCE_SHARE and reading.separation < _CLEAR:
+        yield f"the few highest scores could be the non-targets' own tail; {_LABEL}"
+    elif n_targets < _LEAST_TARGETS:
+        yield f"only about {n_targets:.0f} scores look like targets; add trials, or {_LABEL}"
+    elif max(slopes) > _MAX_SLOPE_RATIO * min(slopes):
+        ratio = max(slopes) / min(slopes)
+        yield f"equally plausible models differ by a factor of {ratio:.1f} in slope; {_LABEL}"
+    elif reading.separation > _UNHEARD_OF:
+        yield (
+            "the two groups lie so far apart that they may be conditions and not classes, and "
+            f"the LLRs between them are a guess; {_LABEL}"
+        )
+    elif reading.share > _MAJORITY_SHARE:
+        yield (
+            f"{reading.share:.0%} of the scores are taken for targets, which is unusual; "
+            "if the scores are distances, negate them"
+        )
+    yield from _doubts_about_outliers(reading.sample)
+    yield from _doubts_from_labels(reading.sample, reading.llrs)
+
+
+def doubts_about_plain(found: Fit, robust: Reading) -> Iterator[str]:
+    """The further doubts about one of the paper's models, which the robust fit checks."""
+    llrs, classes = found.llrs(robust.sample.points), robust.classes
+    regret = cross_entropy(classes, llrs) - cross_entropy(classes, robust.llrs)
+    gap, robust_gap = (np.diff(classes @ x / classes.sum(axis=1))[0] for x in (llrs, robust.llrs))
+    if regret > _MAX_REGRET or gap > 2 * robust_gap:
+        yield (
+            f"this fit, with {found.share:.1%} as targets, gives other LLRs than the robust fit, "
+            f"with {robust.share:.1%}; it may be modelling the non-targets' shape, so use "
+            "model='auto'"
+        )
+    if not found.converged:
+        yield "the fit did not converge; use model='auto'"
+
+
+def _doubts_about_outliers(sample: Sample) -> Iterator[str]:
+    lower = sample.points[sample.points <= 0]
+    if len(lower) > 1 and np.diff(lower).max() > _EMPTY_STRETCH:
+        edge = lower[np.diff(lower).argmax()]
+        if sample.weights[:, sample.points <= edge].sum() > 5e-4:
+            yield (
+                f"scores near {sample.centre + sample.unit * edge:.3g} lie far below all others and "
+                "get extreme LLRs; if they mark failed trials, leave them out and give them 0"
+            )
+
+
+def _doubts_from_labels(sample: Sample, llrs: Array) -> Iterator[str]:
+    labelled = sample.weights[:UNLABELLED]
+    if labelled.any() and (cost := cross_entropy(labelled, llrs)) > _MAX_LABELLED_CLLR:
+        yield (
+            f"the LLRs have a Cllr of {cost:.2f} on the labelled scores; check that those come "
+            "from the same system and conditions as the rest"
+        )
