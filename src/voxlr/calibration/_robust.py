@@ -6,7 +6,7 @@ agreement is both the estimate and its check. There are two readings of a list: 
 rare, and that they are common.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +24,8 @@ _RARE_BOUNDS, _COMMON_BOUNDS = (1e-6, 0.15), (0.08, 0.85)
 _RARE_PANEL = (("cmlg", 0.8), ("cmlnig-s", 0.8), ("cmlnig-a", 0.8), ("cmlnig-a", 0.5))
 _COMMON_PANEL = (("cmlnig-s", 0.5), ("cmlnig-a", 0.5), ("cmlnig-a", 0.25))
 _LEAST_MEMBER_SEPARATION = 2
+_SKEW_SHOWS_FROM = 0.03
+_MAX_CAUTION = 0.2
 
 
 @dataclass(frozen=True)
@@ -39,17 +41,22 @@ class Member:
 
 @dataclass(frozen=True)
 class Reading:
-    """What a panel of fits says. `voters` are those that found two classes, or all if none did."""
+    """What a panel of fits says.
+
+    `voters` are the fits that found two classes, or all if none did. `support` is their fraction
+    of the panel, and `slope_ratio` their highest slope over their lowest.
+    """
 
     sample: Sample
     voters: list[Member]
     support: float
+    slope_ratio: float
 
     @cached_property
     def slope(self) -> float:
-        """A cautious mean, since real classes overlap more than any of the models expects."""
+        """The median, lowered where the voters differ: real classes overlap more than models."""
         logs = np.log([member.slope for member in self.voters])
-        return float(np.exp(logs.mean() - logs.std()))
+        return float(np.exp(np.median(logs) - min(logs.std(), _MAX_CAUTION)))
 
     @property
     def zero(self) -> float:
@@ -78,18 +85,28 @@ class Reading:
         It needs no model. One class with a single smooth peak gives about zero or less.
         """
         points, weights = self.sample.points, self.sample.weights[UNLABELLED]
-        low, high = (np.interp(w.sum() / 2, w.cumsum() - w / 2, points) for w in self.classes)
+        low, high = self._class_quantiles(0.5)
         if high - low < 1e-6:
             return -np.inf
         distances = (np.linspace(low, high, 21)[:, None] - points) / ((high - low) / 10)
         logs = np.log(np.exp(-(distances**2) / 2) @ weights + 1e-300)
         return float((np.linspace(logs[0], logs[-1], 21) - logs)[4:-4].max())
 
+    @property
+    def width_ratio(self) -> float:
+        """The targets' interquartile range over the non-targets'."""
+        nontargets, targets = self._class_quantiles(0.75) - self._class_quantiles(0.25)
+        return float(targets / max(nontargets, 1e-12))
+
     def densities(self) -> Fit:
         """The tied NIGs that best fit all the scores under this map and share."""
         start = gaussian_pair(self.sample.points, self.classes)
         bounds = (self.share, self.share)
         return fit(Pinned(self.slope, self.zero), self.sample, start, self.share, bounds)
+
+    def _class_quantiles(self, fraction: float) -> Array:
+        points = self.sample.points
+        return np.array([np.interp(fraction * w.sum(), w.cumsum() - w / 2, points) for w in self.classes])
 
     def _median(self, name: str) -> float:
         return float(np.median([getattr(member, name) for member in self.voters]))
@@ -102,7 +119,12 @@ def read_rare(sample: Sample, hints: list[tuple[Pair, float]]) -> Reading:
         _best(name, sample.censored(sample.quantile(bulk), -1), starts, _RARE_BOUNDS)
         for name, bulk in _RARE_PANEL
     ]
-    return _vote(sample, [_linear(found) for found in fits], _RARE_BOUNDS)
+    reading = _vote(sample, [_linear(found) for found in fits], _RARE_BOUNDS)
+    if reading.share > _SKEW_SHOWS_FROM:
+        return reading
+    # Few targets show little of their skew, so the symmetric model gets one more vote.
+    extra = _linear(_best("cmlnig-s", sample.censored(sample.quantile(0.5), -1), starts, _RARE_BOUNDS))
+    return replace(reading, voters=reading.voters + [extra] * _found_two(extra, _RARE_BOUNDS))
 
 
 def read_common(sample: Sample, hints: list[tuple[Pair, float]]) -> Reading:
@@ -119,7 +141,7 @@ def read_common(sample: Sample, hints: list[tuple[Pair, float]]) -> Reading:
         for name, far in _COMMON_PANEL
     ]
     # With targets this common, each class can have tails of its own.
-    free = fit(FAMILIES["nig"], sample, pilot.pair, share, _COMMON_BOUNDS)
+    free = fit(FAMILIES["nig"], sample, *starts[0], _COMMON_BOUNDS)
     return _vote(sample, [*map(_linear, fits), _straightened(free, sample)], _COMMON_BOUNDS)
 
 
@@ -156,10 +178,11 @@ def _straightened(found: Fit, sample: Sample) -> Member:
 
 
 def _vote(sample: Sample, members: list[Member], bounds: tuple[float, float]) -> Reading:
-    voters = [
-        member
-        for member in members
-        if 1.02 * bounds[0] < member.share < 0.98 * bounds[1]
-        and member.separation > _LEAST_MEMBER_SEPARATION
-    ]
-    return Reading(sample, voters or members, len(voters) / len(members))
+    voters = [member for member in members if _found_two(member, bounds)]
+    slopes = [member.slope for member in voters or members]
+    return Reading(sample, voters or members, len(voters) / len(members), max(slopes) / min(slopes))
+
+
+def _found_two(member: Member, bounds: tuple[float, float]) -> bool:
+    is_inside = 1.02 * bounds[0] < member.share < 0.98 * bounds[1]
+    return bool(is_inside and member.separation > _LEAST_MEMBER_SEPARATION)

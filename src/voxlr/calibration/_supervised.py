@@ -72,8 +72,6 @@ def fit_supervised(
     result = GenerativeCalibration(**result_fields(model, _fit_chain(model, sample), sample))
     if not result.converged:
         warn(f"the {model!r} fit did not converge; use fit_logistic", UnreliableCalibrationWarning)
-    if not result.monotonic:
-        warn(NOT_MONOTONIC, UnreliableCalibrationWarning)
     return result
 
 
@@ -94,12 +92,6 @@ def _fit_chain(model: str, sample: Sample) -> Fit:
     return fits[model]
 
 
-NOT_MONOTONIC = (
-    "the map is not monotonic: over part of these scores, a higher score gets a lower LLR; "
-    "use a linear model, such as 'cmlnig-a', if the order must be kept"
-)
-
-
 def check_direction(sample: Sample) -> None:
     """Refuse labelled scores whose targets lie lower, for the models need a positive slope."""
     classes = sample.weights[:UNLABELLED]
@@ -112,14 +104,20 @@ def check_direction(sample: Sample) -> None:
 
 
 def result_fields(model: str, found: Fit, sample: Sample) -> dict[str, Any]:
-    """The fields of a `GenerativeCalibration`, in the units of the scores."""
+    """The fields of a `GenerativeCalibration`, in the scores' units. Warn if its map falls."""
     nontarget, target = (density.rescaled(sample.unit, sample.centre) for density in found.pair)
     grid = np.sinh(np.linspace(*np.arcsinh(sample.points[[0, -1]]), 2000))
+    monotonic = model != "nig" or bool(np.all(np.diff(found.llrs(grid)) > -1e-9))
+    if not monotonic:
+        warn(
+            "the map is not monotonic: over part of these scores, a higher score gets a lower LLR; "
+            "use a linear model, such as 'cmlnig-a', if the order must be kept"
+        )
     return {
         "model": model,
         "target": target,
         "nontarget": nontarget,
         "history": found.history - np.log(sample.unit),
         "converged": found.converged,
-        "monotonic": model != "nig" or bool(np.all(np.diff(found.llrs(grid)) > -1e-9)),
+        "monotonic": monotonic,
     }

@@ -17,7 +17,7 @@ from voxlr.calibration._results import (
 )
 from voxlr.calibration._robust import RARE_STARTS, read_common, read_rare
 from voxlr.calibration._sample import UNLABELLED, Sample, as_weights, count
-from voxlr.calibration._supervised import NOT_MONOTONIC, check_direction, result_fields
+from voxlr.calibration._supervised import check_direction, result_fields
 from voxlr.calibration._verdict import choose, doubts_about, doubts_about_plain
 
 _GRID_STEP = 1 / 64
@@ -116,8 +116,6 @@ def _fit_and_judge(
         found = fit(FAMILIES[model], sample, *hints[0]) if hints else _fit_chains(model, sample)
         doubts += doubts_about_plain(found, reading)
     fields = result_fields(model, found, sample)
-    if not fields["monotonic"]:
-        doubts.append(NOT_MONOTONIC)
     if doubts:
         warn("do not trust this calibration: " + ". Also, ".join(doubts), UnreliableCalibrationWarning)
     return UnsupervisedCalibration(**fields, target_share=found.share, doubts=tuple(doubts))
@@ -129,11 +127,11 @@ def _fit_chains(model: str, sample: Sample) -> Fit:
     mean = weights @ x
     std = np.sqrt(weights @ (x - mean) ** 2)
     halves: Pair = [Gaussian(mean + side * 0.8 * std, 0.6 * std) for side in (-1, 1)]
-    starts = [(halves, 0.5), *((split_start(x, weights, share), share) for share in RARE_STARTS)]
+    splits = [(halves, 0.5), *((split_start(x, weights, share), share) for share in RARE_STARTS)]
+    simpler: list[tuple[Pair, float]] = []
     for name in chain_to(model)[1:] or [model]:
-        fits = [fit(FAMILIES[name], sample, *start) for start in starts]
-        best = likeliest(fits)
-        starts = [(best.pair, best.share), *starts[-len(RARE_STARTS) :]]
+        best = likeliest(fit(FAMILIES[name], sample, *start) for start in splits + simpler)
+        simpler = [(best.pair, best.share)]
     return best
 
 

@@ -13,12 +13,12 @@ from voxlr.calibration._robust import Reading
 from voxlr.calibration._sample import UNLABELLED, Sample
 
 _LEAST_SUPPORT = 0.7
-# Half the gap between the classes' mean LLRs: 3 is an EER of about 11 %, and 25 of 0.02 %.
-_WEAK, _CLEAR, _UNHEARD_OF = 3, 5.5, 25
-_SHALLOW_VALLEY, _DEEP_VALLEY = 0.15, 0.4
-_SCARCE_SHARE, _MAJORITY_SHARE = 0.01, 0.65
+# Half the gap between the classes' mean LLRs: 3 is an EER of about 11 %, and 30 of 0.005 %.
+_WEAK, _FAINT, _CLEAR, _UNHEARD_OF = 3, 3.7, 6.3, 30
+_PEAK, _DEEP_VALLEY, _LEAST_EVIDENCE = -0.1, 0.4, 5.7
+_FEWEST_SHARE, _SCARCE_SHARE, _MAJORITY_SHARE = 0.002, 0.01, 0.65
 _LEAST_TARGETS, _LEAST_SCORES = 15, 200
-_MAX_SLOPE_RATIO, _MAX_REGRET = 3, 0.06
+_MAX_SLOPE_RATIO, _MAX_WIDTH_RATIO, _MAX_REGRET = 3.5, 3, 0.06
 _MAX_LABELLED_CLLR = 0.7
 _EMPTY_STRETCH = 5
 
@@ -33,16 +33,15 @@ def choose(rare: Reading, common: Reading) -> tuple[Reading, list[str]]:
         if abs(costs[0] - costs[1]) > 0.3:
             return (rare if costs[0] < costs[1] else common), []
 
-    # Splitting skewed non-targets in two fits well too, but shows no valley and little separation.
-    has_valley = common.valley > _SHALLOW_VALLEY
-    if common.support < _LEAST_SUPPORT or not (has_valley or common.separation > _CLEAR):
+    # Splitting one skewed or peaked class fits well too, but shows no valley between the halves.
+    # The shallower the valley, the more separation it takes to make up for it.
+    evidence = common.separation + 10 * common.valley
+    if common.support < _LEAST_SUPPORT or common.valley < _PEAK or evidence < _LEAST_EVIDENCE:
         return rare, []
-    if common.share < 2 * rare.share:
+    is_rival = rare.support >= _LEAST_SUPPORT and rare.separation > _CLEAR
+    if not is_rival or not _FEWEST_SHARE < rare.share < common.share / 2:
         return common, []
-    is_rival = rare.valley > _DEEP_VALLEY or (not has_valley and rare.share > _SCARCE_SHARE)
-    if rare.support < _LEAST_SUPPORT or not is_rival or rare.share < 1e-3:
-        return common, []
-    return common, [
+    return rare if rare.valley > _DEEP_VALLEY else common, [
         f"the scores fall into more than two groups, so either {common.share:.0%} or "
         f"{rare.share:.1%} could be targets; if the list mixes conditions, fit each on its own"
     ]
@@ -50,7 +49,7 @@ def choose(rare: Reading, common: Reading) -> tuple[Reading, list[str]]:
 
 def doubts_about(reading: Reading, n_scores: int, n_targets: float) -> Iterator[str]:
     """The doubts about the robust fit. `n_targets` is the number that it expects."""
-    slopes = [member.slope for member in reading.voters]
+    needed = _CLEAR if reading.share < _SCARCE_SHARE else _FAINT
     if n_scores < _LEAST_SCORES:
         yield f"{n_scores} scores are too few to show two classes; give thousands, or {_LABEL}"
     if reading.support < _LEAST_SUPPORT or reading.separation < _WEAK:
@@ -58,13 +57,18 @@ def doubts_about(reading: Reading, n_scores: int, n_targets: float) -> Iterator[
             "no group of high scores stands clear of the rest, so the list may hold no targets or "
             f"the system may be weak; if the scores are distances, negate them, or else {_LABEL}"
         )
-    elif reading.share < _SCARCE_SHARE and reading.separation < _CLEAR:
+    elif reading.valley < 0 and reading.separation < needed:
         yield f"the few highest scores could be the non-targets' own tail; {_LABEL}"
     elif n_targets < _LEAST_TARGETS:
         yield f"only about {n_targets:.0f} scores look like targets; add trials, or {_LABEL}"
-    elif max(slopes) > _MAX_SLOPE_RATIO * min(slopes):
-        ratio = max(slopes) / min(slopes)
+    elif reading.slope_ratio > _MAX_SLOPE_RATIO:
+        ratio = reading.slope_ratio
         yield f"equally plausible models differ by a factor of {ratio:.1f} in slope; {_LABEL}"
+    elif reading.width_ratio > _MAX_WIDTH_RATIO:
+        yield (
+            f"the targets spread {reading.width_ratio:.0f} times as wide as the non-targets, so "
+            f"many more may hide among those; {_LABEL}"
+        )
     elif reading.separation > _UNHEARD_OF:
         yield (
             "the two groups lie so far apart that they may be conditions and not classes, and "
