@@ -9,7 +9,7 @@ from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import Parallel, effective_n_jobs
+from joblib import Parallel, delayed, effective_n_jobs
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
@@ -37,7 +37,7 @@ def map_chunks(
     starts = range(0, len(items), size)
     # Bound into the function, data travels with its task. As an argument, Dask would scatter it to
     # one worker, and lose it with that worker.
-    tasks = ((partial(function, items[start : start + size]), (), {}) for start in starts)
+    tasks = (delayed(partial(function, items[start : start + size]))() for start in starts)
     n_workers = effective_n_jobs(n_jobs)
     with threadpool_limits(1) if n_workers > 1 else nullcontext():
         parallel = Parallel(n_workers, prefer="threads", return_as="generator", batch_size=1)

@@ -131,7 +131,9 @@ def _normalize(
         counts[axis] = len(rows)
         owners = as_trials(trials, *counts)[axis]
         if len(owners) != len(values):
-            raise ValueError(f"there are {len(values)} scores for {len(owners)} trials; give one each")
+            raise ValueError(
+                f"there are {len(values)} scores for {len(owners)} trials; give one each"
+            )
 
     means, deviations = _moments(rows, top, name, side)
     return (values - means[owners]) / deviations[owners]

@@ -14,7 +14,9 @@ _MAX_ITER = 100
 _TOLERANCE = 1e-13
 
 
-def fit_logistic(scores: ArrayLike, labels: ArrayLike, *, prior: float = 0.5) -> LogisticCalibration:
+def fit_logistic(
+    scores: ArrayLike, labels: ArrayLike, *, prior: float = 0.5
+) -> LogisticCalibration:
     """Fit the linear map that minimises the cross-entropy at a prior: at 0.5, Cllr.
 
     There is no regularisation. If the classes do not overlap, the best slope is infinite; the fit
@@ -38,7 +40,9 @@ def fit_logistic(scores: ArrayLike, labels: ArrayLike, *, prior: float = 0.5) ->
     values = as_array(scores, "scores", *(("trials", "systems") if is_fusion else ("trials",)))
     is_target = as_labels(labels, len(values))
     columns = values.reshape(len(values), -1).T
-    classes = [columns.compress(mask, axis=1).astype(float, copy=False) for mask in (~is_target, is_target)]
+    classes = [
+        columns.compress(mask, axis=1).astype(float, copy=False) for mask in (~is_target, is_target)
+    ]
     centres, units = _standardize(classes)
     _check_direction(classes)
 
@@ -53,7 +57,10 @@ def fit_logistic(scores: ArrayLike, labels: ArrayLike, *, prior: float = 0.5) ->
         warn_separable()
         sharp, converged = _newton(classes, prior, weights, soften=True)
     if not converged:
-        warn("logistic regression did not converge; remove extreme scores", UnreliableCalibrationWarning)
+        warn(
+            "logistic regression did not converge; remove extreme scores",
+            UnreliableCalibrationWarning,
+        )
     slope = sharp[1:] / units
     offset = float(sharp[0] - logit(prior) - slope @ centres)
     return LogisticCalibration(slope if is_fusion else float(slope[0]), offset, converged)

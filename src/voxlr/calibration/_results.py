@@ -94,8 +94,9 @@ class GenerativeCalibration(Calibration):
     def __call__(self, scores: ArrayLike) -> Array:
         """The LLR of each score."""
         values = _as_scores(scores)
-        if self.slope is not None:
-            return self.slope * values + self.offset
+        if self.model != "nig":
+            slope, offset = linear_map(self.nontarget, self.target)
+            return slope * values + offset
         check_finite(values, "scores")
         return self.target.logpdf(values) - self.nontarget.logpdf(values)
 

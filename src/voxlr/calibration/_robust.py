@@ -25,7 +25,6 @@ _RARE_PANEL = (("cmlg", 0.8), ("cmlnig-s", 0.8), ("cmlnig-a", 0.8), ("cmlnig-a",
 _COMMON_PANEL = (("cmlnig-s", 0.5), ("cmlnig-a", 0.5), ("cmlnig-a", 0.25))
 _LEAST_MEMBER_SEPARATION = 2
 _SKEW_SHOWS_FROM = 0.03
-_MAX_CAUTION = 0.2
 
 
 @dataclass(frozen=True)
@@ -54,9 +53,9 @@ class Reading:
 
     @cached_property
     def slope(self) -> float:
-        """The median, lowered where the voters differ: real classes overlap more than models."""
+        """The mean, lowered where the voters differ, for real classes overlap more than models."""
         logs = np.log([member.slope for member in self.voters])
-        return float(np.exp(np.median(logs) - min(logs.std(), _MAX_CAUTION)))
+        return float(np.exp(logs.mean() - logs.std()))
 
     @property
     def zero(self) -> float:
@@ -106,7 +105,9 @@ class Reading:
 
     def _class_quantiles(self, fraction: float) -> Array:
         points = self.sample.points
-        return np.array([np.interp(fraction * w.sum(), w.cumsum() - w / 2, points) for w in self.classes])
+        return np.array(
+            [np.interp(fraction * w.sum(), w.cumsum() - w / 2, points) for w in self.classes]
+        )
 
     def _median(self, name: str) -> float:
         return float(np.median([getattr(member, name) for member in self.voters]))
@@ -123,7 +124,9 @@ def read_rare(sample: Sample, hints: list[tuple[Pair, float]]) -> Reading:
     if reading.share > _SKEW_SHOWS_FROM:
         return reading
     # Few targets show little of their skew, so the symmetric model gets one more vote.
-    extra = _linear(_best("cmlnig-s", sample.censored(sample.quantile(0.5), -1), starts, _RARE_BOUNDS))
+    extra = _linear(
+        _best("cmlnig-s", sample.censored(sample.quantile(0.5), -1), starts, _RARE_BOUNDS)
+    )
     return replace(reading, voters=reading.voters + [extra] * _found_two(extra, _RARE_BOUNDS))
 
 

@@ -62,7 +62,9 @@ class Sample:
         mass = self.weights[UNLABELLED, inside].sum()
         cells.append((mass, with_tail(np.zeros_like(self.points), _TAIL_WEIGHTS)))
         points = with_tail(self.points, cut + direction * _TAIL)
-        return replace(self, points=points, weights=with_tail(weights, np.array([nothing] * 3)), cells=cells)
+        return replace(
+            self, points=points, weights=with_tail(weights, np.array([nothing] * 3)), cells=cells
+        )
 
 
 def as_weights(weights: ArrayLike | None, n_scores: int) -> Array | None:
@@ -105,13 +107,13 @@ def count(scores: Array, kinds: Array, weights: Array | None, step: float) -> Sa
         weight = 1.0 if weights is None else weights[block]
         totals += np.bincount(below, weight * (1 - upper), len(totals))
         totals += np.bincount(below + 1, weight * upper, len(totals))
-    totals = totals.reshape(3, -1)
-    used = totals.any(axis=0)
-    return Sample(points[used], totals[:, used] / totals.sum(), centre, unit)
+    by_kind = totals.reshape(3, -1) / totals.sum()
+    used = by_kind.any(axis=0)
+    return Sample(points[used], by_kind[:, used], centre, unit)
 
 
 def _centre_and_unit(scores: Array, weights: Array | None) -> tuple[float, float]:
-    # Odd fractions, so that no quantile falls on a step of the distribution, where rounding decides.
+    # Odd fractions, so that rounding never decides between two neighbouring scores.
     fractions = np.array([0.05, 0.5, 0.95]) + np.pi * 1e-9
     low, centre, high = np.quantile(scores, fractions, weights=weights, method="inverted_cdf")
     unit = (high - low) / 2 or np.ptp(scores) / 2

@@ -106,7 +106,8 @@ def check_direction(sample: Sample) -> None:
 def result_fields(model: str, found: Fit, sample: Sample) -> dict[str, Any]:
     """The fields of a `GenerativeCalibration`, in the scores' units. Warn if its map falls."""
     nontarget, target = (density.rescaled(sample.unit, sample.centre) for density in found.pair)
-    grid = np.sinh(np.linspace(*np.arcsinh(sample.points[[0, -1]]), 2000))
+    low, high = np.arcsinh(sample.points[[0, -1]])
+    grid = np.sinh(np.linspace(low, high, 2000))
     monotonic = model != "nig" or bool(np.all(np.diff(found.llrs(grid)) > -1e-9))
     if not monotonic:
         warn(

@@ -69,7 +69,7 @@ def fit_semi_supervised(
     """`fit_unsupervised`, helped by a few labelled scores.
 
     Each labelled score enters the likelihood under its own class, and each unlabelled one under
-    the mixture. The labels also give a start, say which group the targets are, and check the result.
+    the mixture. The labels also give a start, pick out the targets' group, and check the result.
     They need not have the target share of the unlabelled scores.
 
     Parameters
@@ -94,8 +94,10 @@ def fit_semi_supervised(
     check_direction(sample)
     classes = sample.weights[:UNLABELLED]
     start = gaussian_pair(sample.points, classes / classes.sum(axis=1, keepdims=True))
-    share = _likeliest_share(start[1].logpdf(sample.points) - start[0].logpdf(sample.points), sample)
-    return _fit_and_judge(model, sample, [(start, share)], unknown, np.count_nonzero(is_target))
+    share = _likeliest_share(
+        start[1].logpdf(sample.points) - start[0].logpdf(sample.points), sample
+    )
+    return _fit_and_judge(model, sample, [(start, share)], unknown, int(is_target.sum()))
 
 
 def _fit_and_judge(
@@ -117,7 +119,10 @@ def _fit_and_judge(
         doubts += doubts_about_plain(found, reading)
     fields = result_fields(model, found, sample)
     if doubts:
-        warn("do not trust this calibration: " + ". Also, ".join(doubts), UnreliableCalibrationWarning)
+        warn(
+            "do not trust this calibration: " + ". Also, ".join(doubts),
+            UnreliableCalibrationWarning,
+        )
     return UnsupervisedCalibration(**fields, target_share=found.share, doubts=tuple(doubts))
 
 

@@ -14,7 +14,7 @@ from voxlr.calibration._sample import UNLABELLED, Sample
 
 _LEAST_SUPPORT = 0.7
 # Half the gap between the classes' mean LLRs: 3 is an EER of about 11 %, and 30 of 0.005 %.
-_WEAK, _FAINT, _CLEAR, _UNHEARD_OF = 3, 3.7, 6.3, 30
+_WEAK, _FAINT, _CLEAR, _STRONG, _UNHEARD_OF = 3, 3.7, 6.3, 8, 30
 _PEAK, _DEEP_VALLEY, _LEAST_EVIDENCE = -0.1, 0.4, 5.7
 _FEWEST_SHARE, _SCARCE_SHARE, _MAJORITY_SHARE = 0.002, 0.01, 0.65
 _LEAST_TARGETS, _LEAST_SCORES = 15, 200
@@ -38,7 +38,8 @@ def choose(rare: Reading, common: Reading) -> tuple[Reading, list[str]]:
     evidence = common.separation + 10 * common.valley
     if common.support < _LEAST_SUPPORT or common.valley < _PEAK or evidence < _LEAST_EVIDENCE:
         return rare, []
-    is_rival = rare.support >= _LEAST_SUPPORT and rare.separation > _CLEAR
+    stands_out = rare.separation > (_CLEAR if rare.valley > _DEEP_VALLEY else _STRONG)
+    is_rival = rare.support >= _LEAST_SUPPORT and stands_out
     if not is_rival or not _FEWEST_SHARE < rare.share < common.share / 2:
         return common, []
     return rare if rare.valley > _DEEP_VALLEY else common, [
@@ -104,7 +105,7 @@ def _doubts_about_outliers(sample: Sample) -> Iterator[str]:
         edge = lower[np.diff(lower).argmax()]
         if sample.weights[:, sample.points <= edge].sum() > 5e-4:
             yield (
-                f"scores near {sample.centre + sample.unit * edge:.3g} lie far below all others and "
+                f"scores near {sample.centre + sample.unit * edge:.3g} lie far below the rest and "
                 "get extreme LLRs; if they mark failed trials, leave them out and give them 0"
             )
 

@@ -29,7 +29,9 @@ _GENDERS = {"f": "f", "female": "f", "m": "m", "male": "m"}
 _MANIFESTS = ("manifest.tsv", "manifest.csv", "manifest.txt")
 
 
-def load_corpus(path: PathLike, *, channel: Channel = None, sample_rate: int | None = None) -> Corpus:
+def load_corpus(
+    path: PathLike, *, channel: Channel = None, sample_rate: int | None = None
+) -> Corpus:
     """List a corpus's recordings and their labels. No audio is read yet.
 
     Parameters

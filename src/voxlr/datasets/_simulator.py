@@ -80,7 +80,9 @@ def simulate(
     sessions = [f"s{speaker:03}-{session}" for speaker, session, _ in takes]
     ids = ["s{:03}-{}-{}".format(*take) for take in takes]
     genders = ["fm"[speaker % 2] for speaker, _, _ in takes]
-    return Corpus(Lazy(studio.record, takes, ids), *map(np.array, (ids, speakers, sessions, genders)))
+    return Corpus(
+        Lazy(studio.record, takes, ids), *map(np.array, (ids, speakers, sessions, genders))
+    )
 
 
 @dataclass(frozen=True)

@@ -21,5 +21,7 @@ def deltas(frames: ArrayLike, *, width: int = 2) -> Array:
     padded = frames[np.arange(-width, len(frames) + width).clip(0, len(frames) - 1)]
     lags, result = range(1, width + 1), np.zeros_like(frames)
     for lag in lags:
-        result += lag * (padded[width + lag :][: len(frames)] - padded[width - lag :][: len(frames)])
+        result += lag * (
+            padded[width + lag :][: len(frames)] - padded[width - lag :][: len(frames)]
+        )
     return result / (2 * sum(lag**2 for lag in lags))

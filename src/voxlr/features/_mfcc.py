@@ -114,13 +114,17 @@ def log_mel_blocks(signal: ArrayLike, settings: Analysis) -> Iterator[tuple[Arra
 
     for first in range(0, n_frames, size):
         count = min(size, n_frames - first)
-        raw, emphasized = _span(samples, factor, first * step, (count - 1) * step + length, settings)
+        raw, emphasized = _span(
+            samples, factor, first * step, (count - 1) * step + length, settings
+        )
         frames = padded[:count]
         np.multiply(_frames(emphasized, settings), settings.taper_values, out=frames[:, :length])
         if settings.is_htk:
             # HTK emphasises inside each frame, and measures the energy before that.
             raw_frames = _frames(raw, settings)
-            frames[:, 0] = raw_frames[:, 0] * ((1 - settings.preemphasis) * settings.taper_values[0])
+            frames[:, 0] = raw_frames[:, 0] * (
+                (1 - settings.preemphasis) * settings.taper_values[0]
+            )
             energy = np.vecdot(raw_frames, raw_frames)
         spectra = np.abs(rfft(frames))
         if not settings.is_htk:

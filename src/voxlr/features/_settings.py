@@ -9,7 +9,7 @@ import numpy as np
 
 from voxlr._validation import Array, as_sample_rate, check_choice, check_count, check_positive
 
-_WINDOWS = {"hamming": np.hamming, "hann": np.hanning, "rectangular": np.ones}
+_WINDOWS: dict[str, Any] = {"hamming": np.hamming, "hann": np.hanning, "rectangular": np.ones}
 _STYLES: dict[str, dict[str, Any]] = {
     "htk": {"taper": "hamming", "power": False},
     "python_speech_features": {"taper": "rectangular", "power": True},

@@ -63,7 +63,9 @@ class Checkpoint:
                 f"{self.path} was made with {settings}, not {self.settings}; "
                 "restore those settings or name another file"
             )
-        if summary.shape != self.summary.shape or not np.allclose(summary, self.summary, 1e-6, 1e-6):
+        if summary.shape != self.summary.shape or not np.allclose(
+            summary, self.summary, 1e-6, 1e-6
+        ):
             raise ValueError(
                 f"{self.path} was made from other recordings; give the same or name another file"
             )

@@ -91,7 +91,7 @@ def split(gmm: GMM, n_components: int, rng: np.random.Generator) -> GMM:
     means, variances = (np.pad(array, ((0, room), (0, 0))) for array in (gmm.means, gmm.variances))
     usual_variances = gmm.weights @ gmm.variances
     for new in range(gmm.n_components, n_components):
-        old = weights.argmax()
+        old = int(weights.argmax())
         # A random direction, leaning to the features in which this component is unusually wide.
         direction = rng.standard_normal(gmm.n_features) * (variances[old] / usual_variances) ** 2
         step = _SPLIT_OFFSET * direction / np.linalg.norm(direction)

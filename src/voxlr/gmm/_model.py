@@ -51,7 +51,9 @@ class GMM:
                 f"the sum {weights.sum():g}; drop empty components and divide by the sum"
             )
         if variances.min() <= 0:
-            raise ValueError(f"variances must be positive, but one is {variances.min():g}; floor it")
+            raise ValueError(
+                f"variances must be positive, but one is {variances.min():g}; floor it"
+            )
         freeze(self, weights=weights, means=means, variances=variances)
 
     def __repr__(self) -> str:

@@ -94,7 +94,7 @@ def _describe(value: Any, where: str, arrays: dict[str, Array]) -> Any:
     elif (name := type(value).__name__) in _MODULES and type(value) is _class(name):
         content = {
             item.name: _describe(getattr(value, item.name), f"{where}.{item.name}", arrays)
-            for item in fields(value)
+            for item in fields(_class(name))
         }
         return {"class": name, "fields": content}
     raise ValueError(
@@ -120,5 +120,5 @@ def _build(node: Any, arrays: dict[str, Array]) -> Any:
     return node
 
 
-def _class(name: str) -> type:
+def _class(name: str) -> Any:
     return getattr(import_module(_MODULES[name]), name)

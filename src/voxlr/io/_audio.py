@@ -59,7 +59,10 @@ def read_span(
         source = _readable(path)
         with soundfile.SoundFile(source) as file:
             _check_whole(file)
-            signal, rate = _read(file, _channel_index(channel, file.channels), span), file.samplerate
+            signal, rate = (
+                _read(file, _channel_index(channel, file.channels), span),
+                file.samplerate,
+            )
     except (soundfile.SoundFileError, desphere.DesphereError) as error:
         cause = getattr(error, "error_string", error)
         raise ValueError(
@@ -80,12 +83,13 @@ def _readable(path: PathLike) -> str | io.BytesIO:
         raise ValueError("the file is empty; restore it or leave it out")
     if head.startswith(b"NIST_1A"):
         return _readable_sphere(path)
-    if head.startswith(b"RIFF") and (match := re.search(b"data\0\0\0\0", head)):
-        # A size of 0 is a placeholder if samples follow, which the RIFF size then leaves out.
-        if not match.end() < 8 + int.from_bytes(head[4:8], "little") <= os.path.getsize(path):
-            content = bytearray(Path(path).read_bytes())
-            content[4:8] = content[match.end() - 4 : match.end()] = b"\xff" * 4
-            return io.BytesIO(content)
+    # A data size of 0 is a placeholder unless the RIFF size accounts for what follows it.
+    empty = re.search(b"data\0\0\0\0", head) if head.startswith(b"RIFF") else None
+    riff_end = 8 + int.from_bytes(head[4:8], "little")
+    if empty and not empty.end() < riff_end <= os.path.getsize(path):
+        content = bytearray(Path(path).read_bytes())
+        content[4:8] = content[empty.end() - 4 : empty.end()] = b"\xff" * 4
+        return io.BytesIO(content)
     # soundfile takes a name that ends in .raw for audio without a header.
     is_raw = Path(path).suffix.lower() == ".raw"
     return io.BytesIO(Path(path).read_bytes()) if is_raw else os.fspath(path)
@@ -146,7 +150,9 @@ def _read(file: soundfile.SoundFile, channel: int, span: tuple[float, float | No
         file.seek(start)
     wanted, size = min(stop, file.frames) - start, max(_BLOCK_SAMPLES // file.channels, 1)
     if _MAX_SAMPLES < wanted < np.iinfo(np.int64).max:
-        raise ValueError(f"it claims {wanted:,} samples, over the limit of {_MAX_SAMPLES:,}; split it")
+        raise ValueError(
+            f"it claims {wanted:,} samples, over the limit of {_MAX_SAMPLES:,}; split it"
+        )
     blocks, count = [], 0
     while len(block := file.read(min(size, wanted - count), "float32", always_2d=True)):
         blocks.append(np.ascontiguousarray(block[:, channel]))

@@ -122,5 +122,7 @@ class AudioFolder(Mapping[str, tuple[Array, int]]):
         stem, channel = self._split(name)
         paths = [path for path in self._matches[stem] if str(path) == stem] or self._matches[stem]
         if len(paths) > 1:
-            raise ValueError(f"the id {name!r} fits both {paths[0]} and {paths[1]}; use such a path")
+            raise ValueError(
+                f"the id {name!r} fits both {paths[0]} and {paths[1]}; use such a path"
+            )
         return AudioFile(os.path.join(self._root, paths[0]), channel, self._options[1])

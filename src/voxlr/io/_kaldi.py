@@ -137,7 +137,9 @@ class _Reader:
         n_bytes = np.dtype(dtype).itemsize * int(np.prod(shape, dtype=object))
         left = len(self.content) - self.position
         if min(shape) < 0 or n_bytes > left:
-            raise ValueError(f"it is truncated or damaged, with {left} bytes for a shape of {shape}")
+            raise ValueError(
+                f"it is truncated or damaged, with {left} bytes for a shape of {shape}"
+            )
         self.position += n_bytes
         content = self.content[self.position - n_bytes : self.position]
         return np.frombuffer(content, dtype).reshape(shape).copy()

@@ -89,7 +89,9 @@ def read_kaldi_dir(
             for entry, span in zip(_look_up(root / "wav.scp", sessions), spans, strict=True)
         ]
         audio = Lazy(AudioFile.read, files, ids)
-    return KaldiData(np.array(ids), np.array(speakers), genders, np.array(sessions), audio, features)
+    return KaldiData(
+        np.array(ids), np.array(speakers), genders, np.array(sessions), audio, features
+    )
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,9 @@ class _Entry:
         for axis, text in enumerate(self.ranges.split(",")):
             match = _RANGE.fullmatch(text)
             size = array.shape[axis] if axis < array.ndim else 0
-            first, last = map(int, match.groups()) if match else (0, size - 1 if text == ":" else -1)
+            first, last = (
+                map(int, match.groups()) if match else (0, size - 1 if text == ":" else -1)
+            )
             if not first <= min(last, size - 1) or last >= size + (0 if axis else _SPARE_ROWS):
                 raise ValueError(
                     f"the range [{self.ranges}] does not fit the array of shape {array.shape} at "
@@ -134,19 +138,21 @@ def _arrays(entries: dict[str, str], script: PathLike) -> Lazy[Array]:
 
 
 def _locate(path: str, folder: Path) -> str:
-    return os.path.abspath(path if os.path.exists(path) else folder / path) if path[-1] != "|" else path
+    if path.endswith("|"):
+        return path
+    return os.path.abspath(path if os.path.exists(path) else folder / path)
 
 
 def _read_pairs(path: PathLike) -> dict[str, str]:
     """The lines of a file, each a key and the rest."""
     pairs: dict[str, str] = {}
     for number, line in enumerate(read_text(path).splitlines(), start=1):
-        if fields := line.strip().split(maxsplit=1):
-            if len(fields) < 2 or pairs.setdefault(*fields) != fields[1]:
-                raise ValueError(
-                    f"{path}, line {number}: {fields[0][:80]!r} has no value, or a second one; "
-                    "give each key one line"
-                )
+        fields = line.strip().split(maxsplit=1)
+        if fields and (len(fields) < 2 or pairs.setdefault(*fields) != fields[1]):
+            raise ValueError(
+                f"{path}, line {number}: {fields[0][:80]!r} has no value, or a second one; "
+                "give each key one line"
+            )
     if not pairs:
         raise ValueError(f"{path} is empty; check the step that made it")
     return pairs

@@ -58,7 +58,7 @@ class Layout:
 
 
 def find_layout(table: Table, columns: Columns | None, need: str | None) -> Layout:
-    """Read the roles from `columns`, the header or the values. `need` is a role that must be there."""
+    """Take the roles from `columns`, the header or the values. The role `need` must be there."""
     for role in columns or {}:
         check_choice(role, "a key of columns", _ALIASES)
     named = {role: name for role, name in (columns or {}).items() if isinstance(name, str)}
@@ -153,7 +153,9 @@ def _guess(columns: list[list[str]], need: str | None) -> dict[str, int]:
     free = list(range(width))
 
     def assign(role: str, kind: str, among: list[int]) -> None:
-        matches = [index for index in dict.fromkeys(among) if index in free and kinds[index] == kind]
+        matches = [
+            index for index in dict.fromkeys(among) if index in free and kinds[index] == kind
+        ]
         if role not in roles and matches:
             if len(matches) > 1:
                 raise ValueError(f"both column {matches[0]} and {matches[1]} could be the {role}")

@@ -34,12 +34,16 @@ def read_listing(path: PathLike, columns: Columns | None, need: str | None) -> L
     if layout.unexplained:
         warn(
             f"{path}: passed over {len(layout.unexplained)} line(s) above the trials, the first "
-            f"being {' '.join(layout.unexplained[0]).strip()[:80]!r}; start a title with # to mark it"
+            f"being {' '.join(layout.unexplained[0]).strip()[:80]!r}; start a title with #"
         )
     cells = table.read(layout.first, len(layout.names), layout.roles.get("score"))
     found = {role: cells.pop(index) for role, index in layout.roles.items()}
-    metadata = {layout.names[index]: column for index, column in cells.items() if layout.names[index]}
-    ids = {role: found[role] for role in ("model", "test", "side") if role in found}
+    metadata = {
+        layout.names[index]: column for index, column in cells.items() if layout.names[index]
+    }
+    ids: dict[str, Column] = {
+        role: found[role] for role in ("model", "test", "side") if role in found
+    }
     if "side" in ids:
         sides, codes = np.unique([side.lower() for side in ids["side"].values], return_inverse=True)
         ids["side"] = Column(codes[ids["side"].codes], sides.astype(object))
@@ -50,7 +54,9 @@ def read_listing(path: PathLike, columns: Columns | None, need: str | None) -> L
     elif "test_speaker" in found:
         classes = (found["model"].texts() == found["test_speaker"].texts()).astype(np.int8)
         if not classes.any() and layout.names[0] == "column 0" and not columns:
-            raise ValueError(_ambiguous(path, "it has bob's columns, but no target among them", need))
+            raise ValueError(
+                _ambiguous(path, "it has bob's columns, but no target among them", need)
+            )
     if "test_speaker" in found:
         metadata["test_speaker"] = found["test_speaker"]
     if classes is not None and "attack" in found:
@@ -70,7 +76,8 @@ def read_listing(path: PathLike, columns: Columns | None, need: str | None) -> L
 
 def _choose(path: PathLike, columns: Columns | None, need: str | None) -> tuple[Table, Layout]:
     """The first separator under which the columns make sense."""
-    tables, causes = candidate_tables(path), []
+    tables = candidate_tables(path)
+    causes: list[str] = []
     for table in tables:
         # Two columns are no way out if blanks or commas give three that are ambiguous.
         if causes and table.width < 3 and table.separator != "\t" and tables[0].separator:

@@ -87,7 +87,9 @@ def store_features(
     if not (root / _FRONT_END).exists():
         save(root / _FRONT_END, front_end)
     elif (stored := load(root / _FRONT_END)) != front_end:
-        raise ValueError(f"{folder} holds features of {stored}, not {front_end}; use another folder")
+        raise ValueError(
+            f"{folder} holds features of {stored}, not {front_end}; use another folder"
+        )
 
     with progress_bar(progress, "features", len(items)) as bar:
         chunks = map_chunks(partial(_store_chunk, root, front_end), items, n_jobs, bar)
@@ -117,7 +119,7 @@ def open_features(folder: PathLike) -> FeatureStore:
 
 
 def _store_chunk(root: Path, front_end: FrontEnd, audio: Lazy) -> list[tuple[str, str]]:
-    """Each recording's file, or its error. A failure to write is no recording's, so it is raised."""
+    """Each recording's file, or its error. A failure to write, as on a full disk, is raised."""
     outcomes = []
     for source in audio.sources:
         try:
@@ -137,7 +139,9 @@ def _store_chunk(root: Path, front_end: FrontEnd, audio: Lazy) -> list[tuple[str
 
 def _as_audio(item: Any) -> tuple[Array, int]:
     if not isinstance(item, tuple | list) or len(item) != 2:
-        raise ValueError("it is not a pair (signal, sample_rate); for paths, use audio_files(paths)")
+        raise ValueError(
+            "it is not a pair (signal, sample_rate); for paths, use audio_files(paths)"
+        )
     return np.ascontiguousarray(item[0]), item[1]
 
 

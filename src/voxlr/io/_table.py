@@ -112,7 +112,9 @@ class Table:
         for spare in cells[width:]:
             suspects = np.union1d(suspects, np.flatnonzero(spare != ""))
         keep = np.ones(len(cells[0]), bool)
-        for row, texts in zip(suspects, zip(*(c[suspects] for c in cells), strict=True), strict=True):
+        for row, texts in zip(
+            suspects, zip(*(c[suspects] for c in cells), strict=True), strict=True
+        ):
             if not "".join(texts).strip() or texts[0].startswith("# "):
                 keep[row] = False
             elif "".join(texts[width:]).strip():
@@ -141,7 +143,7 @@ class Table:
             values = np.array([to_number(text) for text in texts], dtype=float)
         if len(bad := np.flatnonzero(np.isnan(values))):
             raise ValueError(
-                f"{self.path}: the score in the row {_show(cells, bad[0])} is not a number; "
+                f"{self.path}: the score in the row {_show(cells, int(bad[0]))} is not a number; "
                 "correct or remove that row"
             )
         return values

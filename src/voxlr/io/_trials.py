@@ -41,8 +41,11 @@ class Trials:
         return len(next(array for array in (self.models, self.scores) if array is not None))
 
     def __repr__(self) -> str:
-        labels = "no labels" if self.labels is None else f"{np.count_nonzero(self.labels):,} targets"
-        return f"Trials({len(self):,} trials, {labels}, {'no' if self.scores is None else 'with'} scores)"
+        labels = (
+            "no labels" if self.labels is None else f"{np.count_nonzero(self.labels):,} targets"
+        )
+        scores = "no scores" if self.scores is None else "with scores"
+        return f"Trials({len(self):,} trials, {labels}, {scores})"
 
 
 def read_trials(

@@ -36,14 +36,16 @@ def write_scores(
     check_choice(style, "style", _STYLES)
     given = {**vars(trials), "scores": trials.scores if scores is None else scores}
     if missing := [name for name in _STYLES[style] if given[name] is None]:
-        raise ValueError(f"the trials have no {missing[0]}, which style={style!r} writes; give them")
+        raise ValueError(
+            f"the trials have no {missing[0]}, which style={style!r} writes; give them"
+        )
     values = as_scores(given["scores"], allow_infinite=True)
     if len(values) != len(trials):
         raise ValueError(f"there are {len(values)} scores for {len(trials)} trials; give one each")
     given["scores"] = map(float, values)
 
     if style == "compute-eer":
-        given["labels"] = np.where(as_labels(trials.labels, len(values)), "target", "nontarget")
+        given["labels"] = np.where(as_labels(given["labels"], len(values)), "target", "nontarget")
     else:
         if trials.sides is not None and len(set(trials.sides)) > 1:
             given["tests"] = list(map("{}:{}".format, given["tests"], trials.sides))

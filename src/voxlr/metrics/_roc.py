@@ -34,7 +34,9 @@ class Roc:
         useful = self.targets[: overlap + 1]
         first = np.flatnonzero(np.r_[True, useful[1:] != useful[:-1]])
         self.misses = np.r_[first, self.n_targets]
-        self.false_alarms = np.r_[self.n_nontargets - self.nontargets.searchsorted(useful[first]), 0]
+        self.false_alarms = np.r_[
+            self.n_nontargets - self.nontargets.searchsorted(useful[first]), 0
+        ]
 
     @classmethod
     def of(cls, scores: ArrayLike, labels: ArrayLike, name: str = "scores") -> Self:

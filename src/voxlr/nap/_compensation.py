@@ -82,7 +82,9 @@ def compensate_features(
     return compensated(subspace, Kernel(ubm), relevance, as_frames(frames, ubm))
 
 
-def compensated(subspace: ChannelSubspace, kernel: Kernel, relevance: float, frames: Array) -> Array:
+def compensated(
+    subspace: ChannelSubspace, kernel: Kernel, relevance: float, frames: Array
+) -> Array:
     """`compensate_features`, for callers that have validated its input."""
     shifts = channel(subspace, supervector(kernel, frames, relevance))
     shifts = shifts.reshape(kernel.gmm.means.shape).astype(frames.dtype)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -77,7 +79,9 @@ def train_subspace(
         scatters, basis = _by_gram(channels, rank)
     else:
         scatters, basis = _by_ppca(channels, rank, np.random.default_rng(rng), progress)
-    rounding = len(vectors) * (np.finfo(vectors.dtype).eps * np.linalg.norm(vectors[0] * scale)) ** 2
+    rounding = (
+        len(vectors) * (np.finfo(vectors.dtype).eps * np.linalg.norm(vectors[0] * scale)) ** 2
+    )
     n_real = np.count_nonzero(scatters > max(1e-12 * scatters[0], rounding))
     _check_rank(rank, int(n_real), "these supervectors, which repeat or depend on each other")
 
@@ -115,7 +119,7 @@ def _by_gram(channels: _Channels, rank: int) -> tuple[Array, Array]:
     """Leading eigenvalues of A'A and their directions, through the smaller of A'A and AA'."""
     n_rows, length = channels.shape
     if length <= n_rows:
-        return _leading(sum(block.T @ block for block in channels.blocks()), rank)
+        return _leading(reduce(add, (block.T @ block for block in channels.blocks())), rank)
     matrix = next(channels.blocks(n_rows * length))
     scatters, mixtures = _leading(matrix @ matrix.T, rank)
     return scatters, matrix.T @ mixtures
@@ -135,7 +139,7 @@ def _by_ppca(
     with progress_bar(progress, "PPCA", _PPCA_MAX_ITER, unit="iteration") as bar:
         for _ in range(_PPCA_MAX_ITER):
             span = np.linalg.qr(loadings).Q
-            loadings = sum(block.T @ (block @ span) for block in channels.blocks())
+            loadings = reduce(add, (block.T @ (block @ span) for block in channels.blocks()))
             scatters, rotation = _leading(span.T @ loadings, rank)
             basis = span @ rotation
             errors = np.linalg.norm(loadings @ rotation - basis * scatters, axis=0)

@@ -137,6 +137,7 @@ class Scorer:
     ) -> Array:
         """Score models from `enrol` against tests."""
         items = as_lazy(tests, "tests")
+        jobs: list[tuple[Lazy, Array | None]]
         if trials is None:
             jobs = [(items[index : index + 1], None) for index in range(len(items))]
         else:

@@ -111,7 +111,7 @@ def svm_scores(svms: SVMs, tests: ArrayLike, *, trials: Sequence[ArrayLike] | No
 
 
 def _solve_duals(gram: Array, C: float, rows: Array) -> Array:
-    """For each model's kernel row: the signed dual coefficients, the model's last, then the bias."""
+    """For each kernel row: the background's dual coefficients, the model's, and the bias."""
     from sklearn import config_context
     from sklearn.svm import SVC
 

@@ -31,10 +31,11 @@ def model_terms(ubm: GMM, models: Array) -> Array:
 
 
 def top_scores(kernel: Kernel, terms: Array, frames: Array, top: int) -> Array:
-    """The mean log ratio of each model to the UBM in `kernel`, over each frame's best components."""
+    """The mean log ratio of each model to the UBM in `kernel`, by the best components."""
     step = max(_BLOCK_ROWS // top, 1)
     blocks = (frames[start : start + step] for start in range(0, len(frames), step))
-    return sum(_sum_log_ratios(kernel, terms, block, top) for block in blocks) / len(frames)
+    sums = [_sum_log_ratios(kernel, terms, block, top) for block in blocks]
+    return np.sum(sums, axis=0) / len(frames)
 
 
 def _sum_log_ratios(kernel: Kernel, terms: Array, frames: Array, top: int) -> Array:
