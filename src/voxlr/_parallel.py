@@ -18,7 +18,6 @@ from voxlr._validation import Array
 T = TypeVar("T")
 
 # Chunks do not depend on the number of workers, so neither does the order of any sum.
-_MIN_CHUNKS = 32
 _MAX_CHUNK_SIZE = 64
 
 
@@ -28,12 +27,12 @@ def progress_bar(show: bool, description: str, total: int, unit: str = "recordin
 
 
 def map_chunks(
-    function: Callable[[Any], T], items: Sequence[Any], n_jobs: int | None, bar: tqdm
+    function: Callable[[Any], T], items: Sequence[Any], n_jobs: int | None, bar: tqdm, n_chunks: int = 32
 ) -> Iterator[T]:
     """Yield `function` of consecutive slices of `items`, in order, and count them on `bar`."""
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ValueError(f"n_jobs must be a number of workers, or -1 for all cores, not {n_jobs!r}")
-    size = max(1, min(ceil(len(items) / _MIN_CHUNKS), _MAX_CHUNK_SIZE))
+    size = max(1, min(ceil(len(items) / n_chunks), _MAX_CHUNK_SIZE))
     starts = range(0, len(items), size)
     # Bound into the function, data travels with its task. As an argument, Dask would scatter it to
     # one worker, and lose it with that worker.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import ArrayLike
-from scipy.fft import rfft
+from scipy.fftpack import rfft
 
 from voxlr._validation import Array
 from voxlr.features._settings import Analysis, analysis
@@ -90,7 +90,7 @@ def mfcc(
 def cepstra(signal: ArrayLike, settings: Analysis) -> tuple[Array, Array]:
     """The MFCCs, and the log-energy whether or not they include it."""
     blocks = [
-        ((log_mel @ settings.cosines).astype(np.float32), log_energy)
+        (log_mel @ settings.cosines, log_energy)
         for log_mel, log_energy in log_mel_blocks(signal, settings)
     ]
     frames, log_energy = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
@@ -110,40 +110,48 @@ def log_mel_blocks(signal: ArrayLike, settings: Analysis) -> Iterator[tuple[Arra
     n_frames = 1 + (len(samples) - length + (0 if settings.is_htk else step - 1)) // step
     size = min(max(_BLOCK_SAMPLES // settings.n_fft, 1), n_frames)
     padded = np.zeros((size, settings.n_fft), np.float32)
+    magnitudes = np.empty((size, settings.n_fft // 2 + 1), np.float32)
+    taper = factor * settings.taper_values
     floor = np.float32(1 if settings.is_htk else np.finfo(float).eps)
 
     for first in range(0, n_frames, size):
         count = min(size, n_frames - first)
-        raw, emphasized = _span(
-            samples, factor, first * step, (count - 1) * step + length, settings
-        )
-        frames = padded[:count]
-        np.multiply(_frames(emphasized, settings), settings.taper_values, out=frames[:, :length])
+        raw, emphasized = _span(samples, first * step, (count - 1) * step + length, settings.preemphasis)
+        frames, spectra = padded[:count], magnitudes[:count]
+        frames[:, :length] = _frames(emphasized, settings)
         if settings.is_htk:
             # HTK emphasises inside each frame, and measures the energy before that.
             raw_frames = _frames(raw, settings)
-            frames[:, 0] = raw_frames[:, 0] * (
-                (1 - settings.preemphasis) * settings.taper_values[0]
-            )
-            energy = np.vecdot(raw_frames, raw_frames)
-        spectra = np.abs(rfft(frames))
+            frames[:, 0] = raw_frames[:, 0] * (1 - settings.preemphasis)
+            energy = factor**2 * np.vecdot(raw_frames, raw_frames)
+        frames *= taper
+        _magnitudes(frames, out=spectra)
         if not settings.is_htk:
             energy = np.vecdot(spectra, spectra)
         if settings.power:
             spectra *= spectra
-        yield np.log(np.maximum(spectra @ settings.filters, floor)), np.log(energy.clip(floor))
+        yield np.log(np.maximum(spectra @ settings.filters, floor)), np.log(np.maximum(energy, floor))
 
 
-def _span(
-    samples: Array, factor: float, start: int, size: int, settings: Analysis
-) -> tuple[Array, Array]:
+def _magnitudes(frames: Array, out: Array) -> None:
+    """The magnitude spectra. fftpack's real FFT works in place, where scipy.fft's would allocate.
+
+    It gives the first bin, then (real, imaginary) pairs, then the last bin if the size is even.
+    """
+    packed = rfft(frames, overwrite_x=True)
+    n_pairs = (frames.shape[1] - 1) // 2
+    out[:, 0], out[:, -1] = np.abs(packed[:, 0]), np.abs(packed[:, -1])
+    np.abs(packed[:, 1 : 1 + 2 * n_pairs].view(np.complex64), out=out[:, 1 : 1 + n_pairs])
+
+
+def _span(samples: Array, start: int, size: int, preemphasis: float) -> tuple[Array, Array]:
     """A stretch of the signal before and after pre-emphasis, with zeros past its end."""
-    raw = np.multiply(samples[start : start + size], factor, dtype=np.float32)
-    emphasized = np.zeros(size, np.float32)
+    raw = np.ascontiguousarray(samples[start : start + size], np.float32)
+    emphasized = np.empty(size, np.float32)
+    emphasized[len(raw) :] = 0
     if len(raw):
-        emphasized[0] = factor * float(samples[start - 1]) if start else 0
-        emphasized[0] *= -settings.preemphasis
-        np.multiply(raw[:-1], np.float32(-settings.preemphasis), out=emphasized[1 : len(raw)])
+        emphasized[0] = -preemphasis * float(samples[start - 1]) if start else 0
+        np.multiply(raw[:-1], np.float32(-preemphasis), out=emphasized[1 : len(raw)])
         emphasized[: len(raw)] += raw
     return raw, emphasized
 

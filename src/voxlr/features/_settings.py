@@ -49,9 +49,10 @@ class Analysis:
 
     @cached_property
     def taper_values(self) -> Array:
-        """The frame's window, (length,). It carries python_speech_features' scale of the FFT."""
+        """The frame's window, then zeros, (n_fft,). It carries the style's scale of the FFT."""
         scale = 1 if self.is_htk else self.n_fft**-0.5
-        return (scale * _WINDOWS[self.taper](self.length)).astype(np.float32)
+        taper = scale * _WINDOWS[self.taper](self.length)
+        return np.pad(taper, (0, self.n_fft - self.length)).astype(np.float32)
 
     @cached_property
     def filters(self) -> Array:
@@ -73,9 +74,9 @@ class Analysis:
         if self.lifter:
             matrix *= 1 + self.lifter / 2 * np.sin(np.pi * orders / self.lifter)
         if self.is_htk:
-            return np.roll(matrix, -1, axis=1)
+            return np.roll(matrix, -1, axis=1).astype(np.float32)
         matrix[:, 0] /= np.sqrt(2)
-        return matrix
+        return matrix.astype(np.float32)
 
     def _htk_filters(self) -> Array:
         bins, spacing = np.arange(self.n_fft // 2 + 1), self.sample_rate / self.n_fft

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from voxlr._validation import Array, as_array
+from voxlr._validation import Array, as_numbers, check_finite
 from voxlr._warnings import warn
 
 FULL_SCALE = 2.0**15
@@ -32,9 +32,11 @@ def as_samples(signal: ArrayLike) -> tuple[Array, float]:
             samples = samples - 2.0 ** (bits - 1)
         factor = 2.0 ** (16 - bits)
     else:
-        samples, factor = as_array(samples, "signal", "samples"), FULL_SCALE
+        samples, factor = as_numbers(samples, "signal"), FULL_SCALE
 
-    peak = factor * max(float(samples.max()), -float(samples.min()))
+    peak = factor * max(float(samples.max(initial=0)), -float(samples.min(initial=0)))
+    if not np.isfinite(peak):
+        check_finite(samples, "signal")
     if peak > _MAX_FLOAT * FULL_SCALE:
         raise ValueError(
             f"signal reaches {peak / FULL_SCALE:g}, but floats must lie in [-1, 1]; "

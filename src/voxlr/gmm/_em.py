@@ -69,8 +69,10 @@ def iterate(
     offsets, squares = np.hsplit((moments.sums[1:, alive] / counts[alive]).T, 2)
     means, variances = kernel.centre + offsets, squares - offsets**2
     variances = np.maximum(variances, _floor(weights, means, variances, variance_floor))
-    fitted = GMM(weights, means, variances)
-    return split(fitted, gmm.n_components, np.random.default_rng(0)), n_frames
+    fitted = split(GMM(weights, means, variances), gmm.n_components, np.random.default_rng(0))
+    # The new halves take the starved components' places, so the others keep theirs.
+    order = np.argsort(~alive, kind="stable").argsort()
+    return GMM(fitted.weights[order], fitted.means[order], fitted.variances[order]), n_frames
 
 
 def check_enough_frames(n_frames: int, n_components: int) -> None:

@@ -2,17 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from scipy.sparse import csc_array
 
 from voxlr._validation import Array
 from voxlr.gmm._model import GMM
 
 # Frames times components in a block, chosen so that the block stays in a core's own cache.
 _BLOCK_CELLS = 1 << 17
-_MIN_BLOCK_FRAMES, _MAX_BLOCK_FRAMES = 256, 2048
+_MIN_BLOCK_FRAMES, _MAX_BLOCK_FRAMES = 384, 2048
 # Lower log-posteriors count for nothing, and their denormal products would slow every step.
 _LOG_FLOOR = {np.dtype(np.float32): -50.0, np.dtype(np.float64): -300.0}
+# In large models few components matter to a frame. Float32 cannot see the others in a sum, and
+# skipping them pays when they are most of a block.
+_NEGLIGIBLE, _MAX_SPARSE_SHARE = -20, 0.08
 # Expanding (x - mean)² cancels terms of this size, and float32 keeps about 1e-7 of them.
 _FLOAT32_MAX_CANCELLATION = 1e4
 _FLOAT32_MAX_RANGE = 1e7
@@ -78,12 +83,9 @@ class Kernel:
     def posteriors(self, frames: Array) -> Iterator[tuple[slice, Array, Array, Array, Array]]:
         """Yield rows, [1, x, x²], unnormalised posteriors, their sums and log-likelihoods."""
         for rows, powers, joints in self.log_joints(frames):
-            peaks = joints[np.arange(len(joints)), joints.argmax(axis=1)]
-            joints -= peaks[:, None]
-            np.clip(joints, _LOG_FLOOR[joints.dtype], 0, out=joints)
-            np.exp(joints, out=joints)
-            totals = joints @ np.ones(joints.shape[1], joints.dtype)
-            yield rows, powers, joints, totals, peaks + np.log(totals)
+            peaks = _row_peaks(joints)
+            posteriors, totals = _dense_posteriors(joints, peaks)
+            yield rows, powers, posteriors, totals, peaks + np.log(totals)
 
     def log_likelihood(self, frames: Array) -> Array:
         """The log-likelihood of each frame."""
@@ -95,16 +97,49 @@ class Kernel:
     def moments(self, frames: Array, order: int) -> Moments:
         """The posterior-weighted sums of powers of x - `centre`, (1 + order·D, K)."""
         n_powers = 1 + order * frames.shape[1]
-        sums, total = np.zeros((n_powers, self.gmm.n_components)), 0.0
-        for _, powers, posteriors, totals, log_likelihoods in self.posteriors(frames):
+        sums, total = np.zeros((self.gmm.n_components, n_powers)), 0.0
+        is_sparse = True
+        for _, powers, joints in self.log_joints(frames):
+            peaks = _row_peaks(joints)
+            if is_sparse := is_sparse and joints.dtype == np.float32:
+                matters = joints >= (peaks + _NEGLIGIBLE)[:, None]
+                is_sparse = bool(np.count_nonzero(matters) < _MAX_SPARSE_SHARE * joints.size)
+            if is_sparse:
+                by_component, totals = _sparse_posteriors(joints, peaks, matters)
+            else:
+                posteriors, totals = _dense_posteriors(joints, peaks)
+                by_component = posteriors.T
             # Normalising the narrow factor spares a pass over the wide one.
-            powers[:n_powers] /= totals
-            sums += powers[:n_powers] @ posteriors
-            total += log_likelihoods.sum(dtype=np.float64)
-        return Moments(sums, total)
+            sums += by_component @ (powers[:n_powers] / totals).T
+            total += (peaks + np.log(totals)).sum(dtype=np.float64)
+        return Moments(sums.T, total)
 
     def _matrix_for(self, frames: Array) -> Array:
         if frames.dtype != np.float32 or self._matrix32 is None:
             return self._matrix
         reach = max(frames.max() - self.centre.min(), self.centre.max() - frames.min())
         return self._matrix32 if reach * self._sharpness < _FLOAT32_MAX_RANGE else self._matrix
+
+
+def _row_peaks(joints: Array) -> Array:
+    return joints[np.arange(len(joints)), joints.argmax(axis=1)]
+
+
+def _dense_posteriors(joints: Array, peaks: Array) -> tuple[Array, Array]:
+    """exp(joints - peaks), in place, and the sum of each row."""
+    joints -= peaks[:, None]
+    np.clip(joints, _LOG_FLOOR[joints.dtype], 0, out=joints)
+    np.exp(joints, out=joints)
+    return joints, joints @ np.ones(joints.shape[1], joints.dtype)
+
+
+def _sparse_posteriors(joints: Array, peaks: Array, matters: Array) -> tuple[Any, Array]:
+    """The same for the cells that matter, as a sparse matrix of components by frames."""
+    cells = np.flatnonzero(matters)
+    row_starts = np.arange(len(joints) + 1) * joints.shape[1]
+    pointers = cells.searchsorted(row_starts)
+    counts = np.diff(pointers)
+    values = np.exp(joints.take(cells) - peaks.repeat(counts))
+    components = cells - row_starts[:-1].repeat(counts)
+    matrix = csc_array((values, components, pointers), shape=joints.shape[::-1])
+    return matrix, np.add.reduceat(values, pointers[:-1])

@@ -143,7 +143,7 @@ class Table:
             values = np.array([to_number(text) for text in texts], dtype=float)
         if len(bad := np.flatnonzero(np.isnan(values))):
             raise ValueError(
-                f"{self.path}: the score in the row {_show(cells, int(bad[0]))} is not a number; "
+                f"{self.path}: the score in the row {_show(cells, bad[0])} is not a number; "
                 "correct or remove that row"
             )
         return values
@@ -229,5 +229,5 @@ def _encode(texts: Array, seen: dict[str, int]) -> Array:
     return np.array(known, dtype=np.int32)[codes]
 
 
-def _show(cells: list[Array], row: int) -> str:
+def _show(cells: list[Array], row: int | np.integer) -> str:
     return repr(" ".join(column[row] for column in cells).strip()[:200])

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
 
 from voxlr._parallel import map_chunks, progress_bar, stack
 from voxlr._validation import Array, as_array, as_trials, check_positive, freeze
@@ -67,7 +68,7 @@ def train_svms(
     Examples
     --------
     >>> svms = train_svms(GMM([1.0], [[0.0]], [[1.0]]), [[3.0]], [[-1.0], [-2.0]])
-    >>> svm_scores(svms, [[3.0], [1.0], [-1.0]])
+    >>> svm_scores(svms, [[3.0], [1.0], [-1.0]]).round(3) + 0
     array([[ 1.,  0., -1.]])
     """
     check_positive(C, "C")
@@ -75,18 +76,20 @@ def train_svms(
     background = as_supervectors(background, ubm, "background")
     # An SVM with a bias is the same about any origin, and this one keeps the products small.
     origin, scale = background.mean(axis=0, dtype=float), kernel_scale(ubm)
-    positives, negatives = models - origin, background - origin
-    positives *= scale
-    negatives *= scale
+    vectors = _scaled([*background, *models], origin, scale)
+    negatives, positives = np.split(vectors, [len(background)])
 
     rows = np.c_[positives @ negatives.T, np.vecdot(positives, positives)]
     work = partial(_solve_duals, negatives @ negatives.T, C)
     with progress_bar(progress, "SVM training", len(models), unit="model") as bar:
-        duals = stack(map_chunks(work, rows, n_jobs, bar), len(models))
+        duals = stack(map_chunks(work, rows, n_jobs, bar, n_chunks=8), len(models))
 
-    weights = duals[:, :-2] @ negatives
-    weights += duals[:, -2:-1] * positives
-    weights *= scale
+    # The support vectors of a model are often few, and then a sparse product is the quicker.
+    coefficients = duals[:, :-2].astype(np.float32)
+    is_sparse = np.count_nonzero(coefficients) < 0.08 * coefficients.size
+    positives *= duals[:, -2:-1].astype(np.float32)
+    positives += (csr_array(coefficients) if is_sparse else coefficients) @ negatives
+    weights = positives * scale
     return SVMs(weights, duals[:, -1] - weights @ origin)
 
 
@@ -110,17 +113,26 @@ def svm_scores(svms: SVMs, tests: ArrayLike, *, trials: Sequence[ArrayLike] | No
     return np.array([svms.weights[m] @ tests[t] + svms.biases[m] for m, t in pairs])
 
 
+def _scaled(supervectors: list[Array], origin: Array, scale: Array) -> Array:
+    """Vectors in the kernel's space, in float32: the solver keeps its kernel in no more."""
+    result = np.empty((len(supervectors), len(origin)), np.float32)
+    for supervector, out in zip(supervectors, result, strict=True):
+        out[:] = (supervector - origin) * scale
+    return result
+
+
 def _solve_duals(gram: Array, C: float, rows: Array) -> Array:
     """For each kernel row: the background's dual coefficients, the model's, and the bias."""
     from sklearn import config_context
     from sklearn.svm import SVC
 
-    kernel = np.pad(gram, (0, 1))
-    labels = np.r_[np.zeros(len(gram)), 1]
+    kernel = np.empty((len(gram) + 1,) * 2)
+    kernel[:-1, :-1] = gram
+    labels = np.arange(len(kernel)) == len(gram)
     result = np.zeros((len(rows), len(kernel) + 1))
     for row, out in zip(rows, result, strict=True):
         kernel[-1], kernel[:, -1] = row, row
-        with config_context(assume_finite=True):
-            svm = SVC(C=C, kernel="precomputed", tol=1e-4).fit(kernel, labels)
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            svm = SVC(C=C, kernel="precomputed").fit(kernel, labels)
         out[svm.support_], out[-1] = svm.dual_coef_[0], svm.intercept_[0]
     return result

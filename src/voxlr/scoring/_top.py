@@ -5,6 +5,8 @@ is ``sum_k posterior_k exp(z·d - |d|²/2)``. Frames grouped by component make e
 one matrix product.
 """
 
+from math import ceil
+
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import logsumexp
@@ -13,20 +15,23 @@ from voxlr._validation import Array
 from voxlr.gmm import GMM
 from voxlr.gmm._kernel import Kernel
 
-_BLOCK_ROWS = 1 << 16
-_BLOCK_CELLS = 1 << 22
+_BLOCK_ROWS, _BLOCK_CELLS, _BLOCK_MODELS = 1 << 16, 1 << 23, 8
+_LEAST_RATIO = 1e-30
 # Up to here, taking the maximum again and again beats a partition.
 _MAX_REPEATED_ARGMAX = 16
 
 
 def model_terms(ubm: GMM, models: Array) -> Array:
     """[d, -|d|²/2, 1] for each component and model, (K, M, D + 2), in float32."""
-    width, deviations = ubm.n_features, np.sqrt(ubm.variances)
+    width, factors = ubm.n_features, (ubm.variances**-0.5).astype(np.float32)
     terms = np.ones((ubm.n_components, len(models), width + 2), np.float32)
-    for index, model in enumerate(models):
-        offsets = (model.reshape(ubm.means.shape) - ubm.means) / deviations
-        terms[:, index, :width] = offsets
-        terms[:, index, width] = np.vecdot(offsets, offsets) / -2
+    for start in range(0, len(models), _BLOCK_MODELS):
+        means = models[start : start + _BLOCK_MODELS].reshape(-1, *ubm.means.shape)
+        offsets = (means - ubm.means).astype(np.float32)
+        offsets *= factors
+        block = terms[:, start : start + _BLOCK_MODELS].swapaxes(0, 1)
+        block[..., :width] = offsets
+        block[..., width] = np.square(offsets, out=offsets) @ np.full(width, -0.5, np.float32)
     return terms
 
 
@@ -43,27 +48,27 @@ def _sum_log_ratios(kernel: Kernel, terms: Array, frames: Array, top: int) -> Ar
     pointers = np.arange(0, len(rows) + 1, top)
     add_by_frame = csr_array((np.ones(len(rows), np.float32), positions.ravel(), pointers))
 
-    def exponents(models: Array, out: Array) -> Array:
-        for component, group in groups:
-            np.matmul(rows[group], models[component].T, out=out[group])
-        return out
-
     n_models = terms.shape[1]
-    step = min(_BLOCK_CELLS // len(rows), n_models)
+    step = ceil(n_models / ceil(n_models * len(rows) / _BLOCK_CELLS))
     scratch, result = np.empty(len(rows) * step, np.float32), np.empty(n_models)
     for start in range(0, n_models, step):
-        models = terms[:, start : start + step]
-        out = scratch[: len(rows) * models.shape[1]].reshape(len(rows), -1)
+        models = terms[:, start : start + step].swapaxes(1, 2)
+        parts = scratch[: len(rows) * models.shape[2]].reshape(len(rows), -1)
         with np.errstate(over="ignore"):
-            ratios = add_by_frame @ np.exp(exponents(models, out), out=out)
-        # A frame far from a model can leave float32's range. It is redone in the log domain.
-        if ratios.min() > 1e-30 and ratios.max() < np.inf:
+            for component, group in groups:
+                part = np.matmul(rows[group], models[component], out=parts[group])
+                np.exp(part, out=part)
+            ratios = add_by_frame @ parts
+        if ratios.min() > _LEAST_RATIO and ratios.max() < np.inf:
             logs = np.log(ratios, out=ratios)
         else:
-            lost = ~((ratios > 1e-30) & (ratios < np.inf)).all(axis=1)
+            # A frame far from a model can leave float32's range. It is redone in the log domain.
+            lost = ~((ratios > _LEAST_RATIO) & (ratios < np.inf)).all(axis=1)
             logs = np.log(ratios, out=ratios, where=~lost[:, None])
-            logs[lost] = logsumexp(exponents(models, out)[positions[lost]], axis=1)
-        result[start : start + step] = logs.sum(axis=0, dtype=float)
+            for component, group in groups:
+                np.matmul(rows[group], models[component], out=parts[group])
+            logs[lost] = logsumexp(parts[positions[lost]], axis=1)
+        result[start : start + step] = np.ones(len(logs), np.float32) @ logs
     return result
 
 

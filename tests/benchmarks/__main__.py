@@ -1,0 +1,22 @@
+"""Run every benchmark of speed and memory, or the named ones: python -m tests.benchmarks [NAME...]"""
+
+import sys
+
+from tests.benchmarks import lists, scale, speed
+
+BENCHMARKS = {
+    "peers": speed.main,
+    "cores": scale.two_cores,
+    "disk": scale.em_from_disk,
+    "sparse": scale.sparse_trials,
+    "paper": scale.paper_size,
+    "calibration": lists.calibration_fits,
+    "lists": lists.trial_lists,
+}
+
+if __name__ == "__main__":
+    if not set(sys.argv[1:]) <= set(BENCHMARKS):
+        sys.exit(f"choose among: {' '.join(BENCHMARKS)}")
+    for name in sys.argv[1:] or BENCHMARKS:
+        BENCHMARKS[name]()
+        print(flush=True)
