@@ -18,7 +18,7 @@ def read_set(data, name, column="score"):
         data / "scores" / f"{name}.tsv.gz",
         sep="\t",
         usecols=[column, "label"],
-        float_precision="round_trip",
+        dtype=str,
     )
     table = table[table.label != "spoof"]
     return table[column].to_numpy(float), (table.label == "target").to_numpy()

@@ -27,7 +27,11 @@ def progress_bar(show: bool, description: str, total: int, unit: str = "recordin
 
 
 def map_chunks(
-    function: Callable[[Any], T], items: Sequence[Any], n_jobs: int | None, bar: tqdm, n_chunks: int = 32
+    function: Callable[[Any], T],
+    items: Sequence[Any],
+    n_jobs: int | None,
+    bar: tqdm,
+    n_chunks: int = 32,
 ) -> Iterator[T]:
     """Yield `function` of consecutive slices of `items`, in order, and count them on `bar`."""
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):

@@ -1,4 +1,4 @@
-"""Run every benchmark of speed and memory, or the named ones: python -m tests.benchmarks [NAME...]"""
+"""Run all benchmarks of speed and memory, or some: python -m tests.benchmarks [NAME...]"""
 
 import sys
 

@@ -46,7 +46,7 @@ def read_and_join(scores_path, key_path):
 
 
 def write_lists(scores_path, key_path, n_trials):
-    """Ids as long as VoxCeleb's, from 150,000 recordings, with the two files in different orders."""
+    """Ids as long as VoxCeleb's, from 150,000 recordings, with the files in different orders."""
     rng = np.random.default_rng(0)
     names = [f"id{10000 + index // 120}/{index * 7919:011x}/00001.wav" for index in range(150_000)]
     pairs = rng.choice(len(names) ** 2, n_trials, replace=False)
@@ -57,7 +57,11 @@ def write_lists(scores_path, key_path, n_trials):
         rows = zip(*np.divmod(pairs[order], len(names)), scores[order], strict=True)
         with open(path, "w") as file:
             for model, test, score in rows:
-                file.write(line.format(names[model], names[test], score, "target" if score > 0 else "nontarget"))
+                file.write(
+                    line.format(
+                        names[model], names[test], score, "target" if score > 0 else "nontarget"
+                    )
+                )
 
 
 def trial_lists():

@@ -51,7 +51,9 @@ def two_cores():
 
         def extract(seconds):
             audio, front_end = io.audio_files(files[seconds]), features.FrontEnd(8000)
-            return lambda n: io.store_features(audio, tempfile.mkdtemp(dir=folder), front_end, n_jobs=n)
+            return lambda n: io.store_features(
+                audio, tempfile.mkdtemp(dir=folder), front_end, n_jobs=n
+            )
 
         work = {
             "extraction to a store, 120 s files": extract(120),
@@ -59,7 +61,9 @@ def two_cores():
             "EM": lambda n: gmm.em_step(ubm, recordings, n_jobs=n),
             "supervectors": lambda n: gmm.supervectors(ubm, recordings, n_jobs=n),
             "LR scoring": lambda n: scoring.lr_scores(ubm, vectors[:300], recordings, n_jobs=n),
-            "SVM training": lambda n: scoring.train_svms(ubm, vectors[2000:], vectors[:2000], n_jobs=n),
+            "SVM training": lambda n: scoring.train_svms(
+                ubm, vectors[2000:], vectors[:2000], n_jobs=n
+            ),
         }
         rows = []
         for name, job in work.items():
@@ -103,15 +107,21 @@ def score_gender(paths, speakers, sizes, trials):
 
     def lr():
         matrix = np.zeros(wanted.shape)
-        matrix[wanted] = scoring.nap_lr_scores(ubm, subspace, models, probes, trials=wanted.nonzero(), **jobs)
+        matrix[wanted] = scoring.nap_lr_scores(
+            ubm, subspace, models, probes, trials=wanted.nonzero(), **jobs
+        )
         return zt_norm(matrix)
 
     def svm():
-        sides = (nap.project(subspace, gmm.supervectors(ubm, side, **jobs)) for side in (models, probes))
+        sides = (
+            nap.project(subspace, gmm.supervectors(ubm, side, **jobs)) for side in (models, probes)
+        )
         svms = scoring.train_svms(ubm, next(sides), nap.project(subspace, vectors), **jobs)
         return zt_norm(scoring.svm_scores(svms, next(sides)))
 
-    seconds["supervectors"], vectors = timed(lambda: gmm.supervectors(ubm, Files(background), **jobs))
+    seconds["supervectors"], vectors = timed(
+        lambda: gmm.supervectors(ubm, Files(background), **jobs)
+    )
     seconds["subspace"], subspace = timed(lambda: nap.train_subspace(vectors, speakers, ubm=ubm))
     seconds["NAP-LR, zt"], lr_scores = timed(lr)
     seconds["NAP-SVM, zt"], svm_scores = timed(svm)
@@ -125,12 +135,17 @@ def paper_size():
         columns = np.arange(n_trials) // TRIALS_PER_TEST
         trials = (columns + 7 * (np.arange(n_trials) % TRIALS_PER_TEST)) % n_models, columns
         known = rng.integers(n_speakers, size=n_background)
-        others = n_speakers + np.r_[n_models + np.arange(2 * COHORT), :n_models, np.arange(n_tests) % n_models]
+        others = (
+            n_speakers
+            + np.r_[n_models + np.arange(2 * COHORT), :n_models, np.arange(n_tests) % n_models]
+        )
         sizes = n_background, COHORT, COHORT, n_models, n_tests
         with tempfile.TemporaryDirectory() as folder:
             paths = write_recordings(folder, random_ubm(512, 26), np.r_[known, others])
             seconds, memory, systems = in_new_process(score_gender, paths, known, sizes, trials)
-        assert all(metrics.eer(scores, trials[0] == columns % n_models) < 0.05 for scores in systems)
+        assert all(
+            metrics.eer(scores, trials[0] == columns % n_models) < 0.05 for scores in systems
+        )
         times = {f"{name}, s": f"{value:.0f}" for name, value in seconds.items()}
         totals = {"total, s": f"{sum(seconds.values()):.0f}", "peak MB": f"{memory:.0f}"}
         rows.append({"gender": gender, "recordings": f"{len(paths):,}", **times, **totals})

@@ -124,7 +124,9 @@ def warping():
         close(1e-5)(ours[150:-149], ndtri((ranks.to_numpy()[150:-149] - 0.5) / 300))
 
     ours = lambda: features.warp(frames)  # noqa: E731
-    return compare("Warping, 12,000 x 26", "pandas rolling rank", 10, ours, theirs, agree, rounds=15)
+    return compare(
+        "Warping, 12,000 x 26", "pandas rolling rank", 10, ours, theirs, agree, rounds=15
+    )
 
 
 def top_lr():

@@ -116,7 +116,9 @@ def log_mel_blocks(signal: ArrayLike, settings: Analysis) -> Iterator[tuple[Arra
 
     for first in range(0, n_frames, size):
         count = min(size, n_frames - first)
-        raw, emphasized = _span(samples, first * step, (count - 1) * step + length, settings.preemphasis)
+        raw, emphasized = _span(
+            samples, first * step, (count - 1) * step + length, settings.preemphasis
+        )
         frames, spectra = padded[:count], magnitudes[:count]
         frames[:, :length] = _frames(emphasized, settings)
         if settings.is_htk:
@@ -130,7 +132,10 @@ def log_mel_blocks(signal: ArrayLike, settings: Analysis) -> Iterator[tuple[Arra
             energy = np.vecdot(spectra, spectra)
         if settings.power:
             spectra *= spectra
-        yield np.log(np.maximum(spectra @ settings.filters, floor)), np.log(np.maximum(energy, floor))
+        yield (
+            np.log(np.maximum(spectra @ settings.filters, floor)),
+            np.log(np.maximum(energy, floor)),
+        )
 
 
 def _magnitudes(frames: Array, out: Array) -> None:
