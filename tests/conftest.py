@@ -18,3 +18,9 @@ def data():
     if not folder.is_dir():
         pytest.fail(f"VOXLR_TEST_DATA names {folder}, which does not exist")
     return folder
+
+
+@pytest.fixture(scope="module")
+def scratch(tmp_path_factory):
+    """A folder that property-based tests share between their examples."""
+    return tmp_path_factory.mktemp("scratch")

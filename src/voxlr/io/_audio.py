@@ -25,7 +25,9 @@ _PLACEHOLDERS = (range(0x7F00_0000, 0x8001_0000), range(0xFFFF_0000, 1 << 32))
 _SIZE_IN_LOG = re.compile(
     r"^\s*(?:data|SSND|Data Size|riff|Riff size)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE
 )
-_CUT_IN_LOG = re.compile("lacks an end-of-stream bit|Seems to be a truncated file")
+_CUT_IN_LOG = re.compile(
+    "lacks an end-of-stream bit|Junk after the last page|Seems to be a truncated file"
+)
 
 
 def read_audio(

@@ -6,8 +6,8 @@ import numpy as np
 
 from voxlr._files import PathLike
 from voxlr._validation import Array, check_finite
+from voxlr.io._columns import Column
 from voxlr.io._listing import Listing
-from voxlr.io._table import Column
 
 # HDF5 compresses, so a file's size does not bound its matrix. A block of rows at a time does.
 _MAX_CELLS, _MAX_IDS, _MAX_TRIALS = 1 << 33, 1 << 24, 1 << 28

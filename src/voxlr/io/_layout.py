@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from voxlr._validation import check_choice
-from voxlr.io._table import Table, filled_width, match_names, simplify, to_number
+from voxlr.io._columns import to_number
+from voxlr.io._table import Table, filled_width, match_names, simplify
 
 NONTARGET, TARGET, SPOOF = 0, 1, 2
 LABELS = {

@@ -7,8 +7,9 @@ import numpy as np
 from voxlr._files import PathLike
 from voxlr._validation import Array
 from voxlr._warnings import warn
+from voxlr.io._columns import Column
 from voxlr.io._layout import SPOOF, Columns, Layout, find_layout, to_label
-from voxlr.io._table import Column, Table, candidate_tables
+from voxlr.io._table import Table, candidate_tables
 
 
 @dataclass(frozen=True)

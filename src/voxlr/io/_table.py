@@ -1,42 +1,25 @@
-"""Delimited text as people and spreadsheets save it: its separator, its title and its columns."""
+"""Delimited text as people and spreadsheets save it: its separator, its title and its header."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any
 
 import numpy as np
 
 from voxlr._files import PathLike
-from voxlr._validation import Array
+from voxlr.io._columns import read_columns
 from voxlr.io._text import read_text
 
 # None stands for runs of blanks.
 _SEPARATORS = ("\t", ";", ",", "|", None)
 _HEAD_LINES, _SPREAD_LINES = 200, 1000
 _MAX_LINE_BYTES, _MAX_COLUMNS = 1 << 16, 1000
-_CHUNK_CELLS = 1 << 21
 _LINE = re.compile(rb"[^\r\n]+")
 _BLANK_SEPARATED = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
-
-
-@dataclass(frozen=True)
-class Column:
-    """Text that repeats, as one code for each row and the distinct values."""
-
-    codes: Array
-    values: Array
-
-    def texts(self) -> Array:
-        """One `str` for each row. Equal ones share their memory."""
-        return self.values[self.codes]
-
-    def take(self, rows: Array) -> "Column":
-        return Column(self.codes[rows], self.values)
 
 
 @dataclass(frozen=True)
@@ -66,87 +49,16 @@ class Table:
         """The columns from row `first` of the head on: floats for `numeric`, else a `Column`."""
         if first >= len(self.head):
             raise ValueError(f"{self.path} has a header but no rows; check the step that made it")
-        seen: list[dict[str, int]] = [{} for _ in range(width)]
-        parts: list[list[Array]] = [[] for _ in range(width)]
-        marks: set[str] = set()
-        for cells in self._chunks(first, width):
-            for index in range(width):
-                if index == numeric:
-                    parts[index].append(self._numbers(cells, index, marks))
-                else:
-                    parts[index].append(_encode(cells[index], seen[index]))
-        columns: dict[int, Any] = dict(enumerate(map(np.concatenate, parts)))
-        for index in set(columns) - {numeric}:
-            columns[index] = Column(columns[index], np.array(list(seen[index]), dtype=object))
-        return columns
-
-    def _chunks(self, first: int, width: int) -> Iterator[list[Array]]:
-        import pandas as pd
-
-        stream = io.BytesIO(self.content)
-        stream.seek(self.offsets[first])
-        # A spare column shows a row that is too long, which pandas would at times cut silently.
-        n_columns = 1 + max(width, *map(len, self.head[first:]))
+        sample = zip_longest(*self.head[first:], *self.spread, [""] * width, fillvalue="")
+        longest = [
+            max(len(cell.encode()) for cell in column) for column in islice(sample, _MAX_COLUMNS)
+        ]
         try:
-            with pd.read_csv(
-                stream,
-                sep=self.separator or r"\s+",
-                names=range(n_columns),
-                dtype=object,
-                na_filter=False,
-                skipinitialspace=self.separator is not None,
-                low_memory=False,
-                chunksize=_CHUNK_CELLS // n_columns,
-            ) as chunks:
-                for chunk in chunks:
-                    yield self._tidy([chunk[index].to_numpy() for index in range(n_columns)], width)
-        except pd.errors.ParserError as error:
-            raise ValueError(
-                f"{self.path} has a row that does not fit its {width} columns "
-                f"({str(error).strip()}); correct that row"
-            ) from error
-
-    def _tidy(self, cells: list[Array], width: int) -> list[Array]:
-        """Drop empty rows and comments, and refuse rows that are too long."""
-        suspects = np.flatnonzero(cells[width - 1] == "")
-        for spare in cells[width:]:
-            suspects = np.union1d(suspects, np.flatnonzero(spare != ""))
-        keep = np.ones(len(cells[0]), bool)
-        for row, texts in zip(
-            suspects, zip(*(c[suspects] for c in cells), strict=True), strict=True
-        ):
-            if not "".join(texts).strip() or texts[0].startswith("# "):
-                keep[row] = False
-            elif "".join(texts[width:]).strip():
-                raise ValueError(
-                    f"{self.path}: the row {_show(cells, row)} has more than {width} columns; "
-                    "correct it, or quote the id that holds a separator"
-                )
-        return cells[:width] if keep.all() else [column[keep] for column in cells[:width]]
-
-    def _numbers(self, cells: list[Array], index: int, marks: set[str]) -> Array:
-        """Parse a column. `marks` gathers the file's decimal marks, of which there must be one."""
-        texts = cells[index]
-        joined = "".join(texts)
-        marks.update(mark for mark in ".," if mark in joined)
-        if len(marks) > 1:
-            row = next((row for row, text in enumerate(texts) if "," in text), 0)
-            raise ValueError(
-                f"{self.path} has both points and commas in its scores, as in the row "
-                f"{_show(cells, row)}; use one decimal mark, and no thousands separator"
+            return read_columns(
+                self.content, self.offsets[first], self.separator, longest, width, numeric
             )
-        try:
-            values = texts.astype(float) if "_" not in joined else None
-        except ValueError:
-            values = None
-        if values is None:
-            values = np.array([to_number(text) for text in texts], dtype=float)
-        if len(bad := np.flatnonzero(np.isnan(values))):
-            raise ValueError(
-                f"{self.path}: the score in the row {_show(cells, bad[0])} is not a number; "
-                "correct or remove that row"
-            )
-        return values
+        except ValueError as error:
+            raise ValueError(f"{self.path}: {error}") from error
 
 
 def candidate_tables(path: PathLike) -> list[Table]:
@@ -196,14 +108,6 @@ def filled_width(row: list[str]) -> int:
     return max((index + 1 for index, cell in enumerate(row) if cell), default=0)
 
 
-def to_number(text: str) -> float:
-    """A number with either decimal mark, or NaN."""
-    try:
-        return float(text.replace(",", ".").replace("\N{MINUS SIGN}", "-").replace("_", "?"))
-    except ValueError:
-        return np.nan
-
-
 def _lines(content: bytes, path: PathLike) -> Iterator[re.Match[bytes]]:
     for line in _LINE.finditer(content):
         if line.end() - line.start() > _MAX_LINE_BYTES:
@@ -219,15 +123,3 @@ def _split(line: bytes, separator: str | None) -> list[str]:
         return [quoted or plain for quoted, plain in _BLANK_SEPARATED.findall(text)]
     cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
     return [cell.strip() for cell in cells]
-
-
-def _encode(texts: Array, seen: dict[str, int]) -> Array:
-    import pandas as pd
-
-    codes, distinct = pd.factorize(texts)
-    known = [seen.setdefault(text.strip(), len(seen)) for text in distinct]
-    return np.array(known, dtype=np.int32)[codes]
-
-
-def _show(cells: list[Array], row: int | np.integer) -> str:
-    return repr(" ".join(column[row] for column in cells).strip()[:200])

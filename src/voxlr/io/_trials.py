@@ -1,6 +1,6 @@
 """Trial lists, and the join of scores to their key."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,9 +9,9 @@ from voxlr._files import PathLike
 from voxlr._validation import Array, check_choice
 from voxlr._warnings import warn
 from voxlr.io._bosaris import is_hdf5, read_bosaris
+from voxlr.io._columns import row_keys, stacked
 from voxlr.io._layout import SPOOF, TARGET, Columns
 from voxlr.io._listing import Listing, read_listing
-from voxlr.io._table import Column
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,7 +85,9 @@ def read_trials(
     if key_path is None:
         listing = _read(scores_path, columns, None)
         if listing.ids_name_trials and listing.ids:
-            keys = _row_keys([*listing.ids.values(), *listing.metadata.values()])
+            keys = row_keys(
+                [*listing.ids.values(), *listing.metadata.values()], len(listing.ids["model"].codes)
+            )
             _check_repeats(listing, keys, listing.scores, "scores")
             _check_repeats(listing, keys, listing.classes, "labels")
         listing = _without_spoofs(listing, spoof)
@@ -131,7 +133,8 @@ def _join(scored: Listing, key: Listing, spoof: str | None) -> Listing:
     assert scored.scores is not None
     assert key.classes is not None
     roles = [role for role in key.ids if role in scored.ids]
-    both = _row_keys(_stacked(scored.ids[role], key.ids[role]) for role in roles)
+    ids = (stacked([scored.ids[role], key.ids[role]]) for role in roles)
+    both = row_keys(ids, len(scored.scores) + len(key.classes))
     scored_keys, key_keys = np.split(both, [len(scored.scores)])
     row_of = np.full(both.max() + 1, -1)
     row_of[scored_keys] = np.arange(len(scored_keys))
@@ -156,27 +159,6 @@ def _join(scored: Listing, key: Listing, spoof: str | None) -> Listing:
         )
     metadata = {name: column.take(rows) for name, column in scored.metadata.items()} | key.metadata
     return _without_spoofs(replace(key, scores=scored.scores[rows], metadata=metadata), spoof)
-
-
-def _stacked(first: Column, second: Column) -> Column:
-    """The rows of two columns, under one set of codes."""
-    import pandas as pd
-
-    codes, values = pd.factorize(np.concatenate([first.values, second.values]))
-    return Column(np.r_[codes[first.codes], codes[len(first.values) :][second.codes]], values)
-
-
-def _row_keys(columns: Iterable[Column]) -> Array:
-    """Small integers that are equal for rows that agree in every column."""
-    import pandas as pd
-
-    keys, n_keys = np.zeros((), np.int64), 1
-    for column in columns:
-        keys, n_keys = keys * len(column.values) + column.codes, n_keys * len(column.values)
-        if n_keys > 2 * len(keys):
-            keys, distinct = pd.factorize(keys)
-            n_keys = len(distinct)
-    return keys
 
 
 def _check_repeats(listing: Listing, keys: Array, values: Array | None, what: str) -> None:

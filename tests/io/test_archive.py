@@ -1,0 +1,91 @@
+import io
+import json
+import pickle
+from dataclasses import fields, is_dataclass
+
+import numpy as np
+import pytest
+from hypothesis import given
+from numpy.testing import assert_array_equal
+
+from tests.io import released
+from tests.io.damage import check_reads_or_refuses, damaged
+from voxlr.gmm import GMM
+from voxlr.io import _archive, load, save
+
+UBM = GMM([1.0], [[2.0]], [[3.0]])
+
+
+def npz(description=None, **arrays):
+    if description is not None:
+        arrays["voxlr"] = json.dumps(description)
+    np.savez(buffer := io.BytesIO(), **arrays)
+    return buffer.getvalue()
+
+
+def assert_same(actual, expected, seen):
+    assert type(actual) is type(expected) or isinstance(expected, np.generic)
+    if is_dataclass(expected):
+        seen.add(type(expected).__name__)
+        for field in fields(expected):
+            assert_same(getattr(actual, field.name), getattr(expected, field.name), seen)
+    elif isinstance(expected, dict):
+        assert_same(list(actual.items()), list(expected.items()), seen)
+    elif isinstance(expected, list | tuple):
+        for pair in zip(actual, expected, strict=True):
+            assert_same(*pair, seen)
+    else:
+        assert_array_equal(actual, expected, strict=True)
+
+
+def test_every_trained_object_comes_back_whole(tmp_path):
+    objects, seen = released.train_everything(), set()
+    save(tmp_path / "all", objects)
+    assert_same(load(tmp_path / "all"), objects, seen)
+    assert seen == set(_archive._MODULES)
+
+
+def test_numpy_alone_opens_the_file(tmp_path):
+    save(tmp_path / "ubm.npz", UBM)
+    with np.load(tmp_path / "ubm.npz", allow_pickle=False) as file:
+        description = json.loads(str(file["voxlr"]))
+        assert (description["format_version"], description["object"]["class"]) == (1, "GMM")
+        assert file[description["object"]["fields"]["means"]["array"]].tolist() == [[2.0]]
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
+    def fail_halfway(file, **_):
+        file.write(b"PK")
+        raise OSError("no space left")
+
+    save(tmp_path / "ubm.npz", UBM)
+    with pytest.raises(ValueError, match=r"cannot save object\.1, of type function"):
+        save(tmp_path / "ubm.npz", [UBM, fail_halfway])
+    monkeypatch.setattr(np, "savez", fail_halfway)
+    with pytest.raises(OSError, match="no space"):
+        save(tmp_path / "ubm.npz", [UBM])
+    assert load(tmp_path / "ubm.npz").id == UBM.id
+    assert [path.name for path in tmp_path.iterdir()] == ["ubm.npz"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (npz({"format_version": 2}), "format version 2.*upgrade voxlr"),
+        (pickle.dumps(UBM), "pickle"),
+        (npz({"format_version": 1, "object": {"array": "a"}}, a=np.array([{}])), "pickle"),
+        (npz({"format_version": 1, "object": {"class": "Popen", "fields": {}}}), "unknown object"),
+        (npz(a=[1]), "no description"),
+        (b"", "not a whole .npz"),
+    ],
+    ids=["newer", "pickle", "pickled array", "foreign class", "plain npz", "empty"],
+)
+def test_refusals(tmp_path, content, message):
+    (tmp_path / "file").write_bytes(content)
+    with pytest.raises(ValueError, match=message):
+        load(tmp_path / "file")
+
+
+@given(damaged(npz({"format_version": 1, "object": {"array": "a"}}, a=np.arange(3))))
+def test_damaged_files(scratch, content):
+    check_reads_or_refuses(load, scratch / "damaged", content)

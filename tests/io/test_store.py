@@ -1,0 +1,76 @@
+import os
+
+import numpy as np
+import pytest
+import soundfile
+from numpy.testing import assert_allclose, assert_array_equal
+
+from voxlr import datasets, features, io
+
+FRONT_END = features.FrontEnd(8000)
+AUDIO = list(datasets.simulate(3, n_sessions=1, seconds=1).audio)
+
+
+@pytest.fixture
+def paths(tmp_path):
+    names = [tmp_path / f"{index}.wav" for index in range(len(AUDIO))]
+    for name, audio in zip(names, AUDIO, strict=True):
+        soundfile.write(name, *audio)
+    return names
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_store_holds_the_features(tmp_path, n_jobs):
+    io.store_features(AUDIO, tmp_path, FRONT_END, n_jobs=n_jobs)
+    store = io.open_features(tmp_path)
+    assert store.front_end == store[[4, 1]].front_end == FRONT_END
+    for frames, audio in zip(store, AUDIO, strict=True):
+        assert_allclose(frames, features.extract(*audio))
+    assert_array_equal(store[[4, 1]][0], store[4])
+
+
+def test_bad_files_are_named_and_the_rest_are_kept(tmp_path, paths):
+    paths[1].write_text("not audio")
+    paths[2].unlink()
+    soundfile.write(paths[4], np.zeros(8000), 8000)
+    with pytest.warns(UserWarning, match=r"3 of 6 recordings failed.*1\.wav"):
+        store = io.store_features(io.audio_files(paths), tmp_path / "store", FRONT_END)
+    assert store.kept.tolist() == [0, 3, 5]
+    assert list(io.open_features(tmp_path / "store").failures) == [str(paths[i]) for i in (1, 2, 4)]
+    assert_array_equal(store[1], features.extract(*io.read_audio(paths[3])))
+
+
+def test_resuming_does_only_what_is_missing_or_changed(tmp_path, paths, monkeypatch):
+    calls, extract = [], features.FrontEnd.__call__
+
+    def interrupted(*arguments):
+        calls.append(None)
+        if len(calls) == 5:
+            raise KeyboardInterrupt
+        return extract(*arguments)
+
+    monkeypatch.setattr(features.FrontEnd, "__call__", interrupted)
+    arguments = io.audio_files(paths), tmp_path / "store", FRONT_END
+    with pytest.raises(KeyboardInterrupt):
+        io.store_features(*arguments)
+    with pytest.raises(FileNotFoundError, match="no finished features"):
+        io.open_features(tmp_path / "store")
+    assert (len(io.store_features(*arguments)), len(calls)) == (6, 5 + 2)
+
+    soundfile.write(paths[0], *AUDIO[3])
+    os.utime(paths[0], (0, 0))
+    store = io.store_features(*arguments)
+    assert len(calls) == 5 + 2 + 1
+    assert_array_equal(store[0], store[3])
+
+
+def test_refusals(tmp_path, paths):
+    store = io.store_features(AUDIO[:1], tmp_path / "store", FRONT_END)
+    with pytest.raises(ValueError, match="use another folder"):
+        io.store_features(AUDIO, tmp_path / "store", features.FrontEnd(8000, vad=None))
+    with pytest.raises(ValueError, match="use audio_files"):
+        io.store_features(paths, tmp_path / "other", FRONT_END)
+    (file,) = (tmp_path / "store").glob("*.npy")
+    file.write_bytes(file.read_bytes()[:-8])
+    with pytest.raises(ValueError, match="is damaged"):
+        store[0]

@@ -1,0 +1,58 @@
+import ast
+import doctest
+import pkgutil
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pytest
+
+import voxlr
+
+STAGES = ["features", "gmm", "nap", "scoring", "normalization", "calibration", "metrics"]
+MAY_IMPORT = {
+    "nap": ["gmm"],
+    "scoring": ["gmm", "nap"],
+    "pipeline": STAGES,
+    "io": [*STAGES, "pipeline"],
+    "datasets": ["io"],
+    "plots": ["metrics", "calibration"],
+}
+MODULES = [module.name for module in pkgutil.walk_packages(voxlr.__path__, "voxlr.")]
+
+
+def imported_by(code):
+    script = f"import sys; {code}; print(*sys.modules)"
+    return set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+
+
+def test_a_module_imports_only_from_the_layers_above_it():
+    for name in MODULES:
+        layer, imports = name.split(".")[1], []
+        for node in ast.walk(ast.parse(Path(import_module(name).__file__).read_text("utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                imports += [(prefix + alias.name).split(".") for alias in node.names]
+        used = {parts[1] for parts in imports if parts[0] == "voxlr"} & set(voxlr.__all__)
+        assert used <= {layer, *MAY_IMPORT.get(layer, [])}, name
+
+
+def test_importing_is_lazy_and_needs_no_optional_library():
+    assert "numpy" not in imported_by("import voxlr")
+    assert not {"matplotlib", "h5py", "dask", "sklearn", "pandas"} & imported_by(
+        "from voxlr import *"
+    )
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("layer", voxlr.__all__)
+def test_the_examples_in_docstrings(layer, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    results = [
+        doctest.testmod(import_module(name)) for name in MODULES if name.split(".")[1] == layer
+    ]
+    plt.close("all")
+    assert sum(result.attempted for result in results) > 0
+    assert sum(result.failed for result in results) == 0
