@@ -1,9 +1,17 @@
-"""The real score sets under VOXLR_TEST_DATA, read without voxlr."""
+"""The real score sets under VOXLR_TEST_DATA, and unsupervised fits to draws from them."""
 
+import warnings
 from functools import cache
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
+
+from voxlr.calibration import fit_unsupervised
+from voxlr.metrics import cllr
+
+SHARES = (0.5, 0.06, 0.015, 0.004, 0)
+KINDS = {"bssr1": "face and fingerprint", "pyeer": "PyEER"}
 
 
 def reference_rows(data):
@@ -34,3 +42,29 @@ def draw(scores, labels, share, seed):
     n_targets = min(len(targets), round(n_nontargets * share / (1 - share)))
     rows = np.r_[rng.permutation(targets)[:n_targets], rng.permutation(nontargets)[:n_nontargets]]
     return scores[rows], labels[rows]
+
+
+def unsupervised_runs(data, sets, models, seeds, shares=SHARES):
+    """A table of each fit's verdict, and its Cllr over logistic regression's on the whole set."""
+    runs = (
+        delayed(_run)(data, row, model, share, seed)
+        for row in sets
+        for model in models
+        for share in shares
+        for seed in seeds
+    )
+    return pd.DataFrame(Parallel(n_jobs=-1)(runs))
+
+
+def _run(data, row, model, share, seed):
+    scores, labels = read_set(data, row["set"], row["column"])
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        fit = fit_unsupervised(draw(scores, labels, share, seed)[0], model=model)
+    return {
+        "kind": KINDS.get(row["set"][:5], "speech"),
+        "set": f"{row['set']} {row['column']}",
+        "model": model,
+        "share": share,
+        "excess": cllr(fit(scores), labels) - row["cllr_logreg"],
+        "reliable": fit.reliable,
+    }

@@ -21,7 +21,8 @@ def client(tmp_path_factory):
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     folder = str(tmp_path_factory.mktemp("workers"))
     with (
-        LocalCluster(n_workers=2, local_directory=folder, **options) as cluster,
+        # joblib runs the work in the client once a cluster is down to one thread.
+        LocalCluster(n_workers=3, local_directory=folder, **options) as cluster,
         Client(cluster) as client,
     ):
         yield client

@@ -12,6 +12,10 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 
+class FileSource:
+    """A source that only names a file, so that any process can load it."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Lazy(Sequence[T]):
     """The sequence ``load(source) for source in sources``; `names` identify the items in errors.
@@ -38,6 +42,11 @@ class Lazy(Sequence[T]):
 
     def __repr__(self) -> str:
         return f"<{len(self)} recordings, loaded on demand>"
+
+    @property
+    def is_in_files(self) -> bool:
+        """Whether every source is a `FileSource`."""
+        return all(isinstance(source, FileSource) for source in self.sources)
 
     def take(self, indices: Sequence[int]) -> Self:
         """The items at `indices`, under the same names."""

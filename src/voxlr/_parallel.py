@@ -1,4 +1,4 @@
-"""The one map over recordings: joblib runs it, on threads unless the user sets a backend."""
+"""The one map over recordings: joblib runs it, on the user's backend if one is set."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
@@ -32,8 +32,12 @@ def map_chunks(
     n_jobs: int | None,
     bar: tqdm,
     n_chunks: int = 32,
+    processes: bool = False,
 ) -> Iterator[T]:
-    """Yield `function` of consecutive slices of `items`, in order, and count them on `bar`."""
+    """Yield `function` of consecutive slices of `items`, in order, and count them on `bar`.
+
+    Work made of many small steps, such as extraction, holds Python's lock and needs `processes`.
+    """
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ValueError(f"n_jobs must be a number of workers, or -1 for all cores, not {n_jobs!r}")
     size = max(1, min(ceil(len(items) / n_chunks), _MAX_CHUNK_SIZE))
@@ -42,8 +46,9 @@ def map_chunks(
     # one worker, and lose it with that worker.
     tasks = (delayed(partial(function, items[start : start + size]))() for start in starts)
     n_workers = effective_n_jobs(n_jobs)
+    prefer = "processes" if processes else "threads"
     with threadpool_limits(1) if n_workers > 1 else nullcontext():
-        parallel = Parallel(n_workers, prefer="threads", return_as="generator", batch_size=1)
+        parallel = Parallel(n_workers, prefer=prefer, return_as="generator", batch_size=1)
         for result, start in zip(parallel(tasks), starts, strict=True):
             bar.update(min(size, len(items) - start))
             yield result

@@ -8,37 +8,18 @@ import os
 import warnings
 from pathlib import Path
 
-import pandas as pd
-from joblib import Parallel, delayed
-
 from tests.benchmarks.measure import markdown
-from tests.score_sets import draw, read_set, reference_rows
-from voxlr.calibration import fit_logistic, fit_supervised, fit_unsupervised
+from tests.score_sets import KINDS, read_set, reference_rows, unsupervised_runs
+from voxlr.calibration import fit_logistic, fit_supervised
 from voxlr.metrics import cllr
 
 MODELS = ("cmlg", "cmlnig-s", "cmlnig-a", "nig")
-SHARES = (0.5, 0.06, 0.015, 0.004, 0)
-KINDS = {"bssr1": "face and fingerprint", "pyeer": "PyEER"}
 
 
 def supervised_row(name, train, test):
     fits = {"logistic": fit_logistic(*train)}
     fits |= {model: fit_supervised(*train, model=model) for model in MODELS}
     return {"set": name} | {key: f"{cllr(fit(test[0]), test[1]):.3f}" for key, fit in fits.items()}
-
-
-def unsupervised_run(data, row, model, share, seed):
-    warnings.simplefilter("ignore", UserWarning)
-    scores, labels = read_set(data, row["set"], row["column"])
-    fit = fit_unsupervised(draw(scores, labels, share, seed)[0], model=model)
-    return {
-        "kind": KINDS.get(row["set"][:5], "speech"),
-        "set": f"{row['set']} {row['column']}",
-        "model": model,
-        "share": share,
-        "excess": cllr(fit(scores), labels) - row["cllr_logreg"],
-        "reliable": fit.reliable,
-    }
 
 
 def verdict_row(kind, model, runs):
@@ -71,15 +52,7 @@ def main():
         rows.append(supervised_row(f"{stem}, dev to eval", train, test))
     print("Cllr with labels", markdown(rows), sep="\n\n")
 
-    runs = pd.DataFrame(
-        Parallel(n_jobs=-1)(
-            delayed(unsupervised_run)(data, row, model, share, seed)
-            for row in sets
-            for model in arguments.models
-            for share in SHARES
-            for seed in arguments.seeds
-        )
-    )
+    runs = unsupervised_runs(data, sets, arguments.models, arguments.seeds)
     rows = [verdict_row(*key, group) for key, group in runs.groupby(["kind", "model"], sort=False)]
     print("\nMedian excess Cllr without labels", markdown(rows), sep="\n\n")
     silent = runs[runs.reliable & ((runs.excess > 0.15) | (runs.share == 0))]

@@ -130,16 +130,11 @@ def test_plain_maximum_likelihood_is_flagged_where_it_fails(data):
 
 
 def test_auto_on_real_scores(data):
-    runs = []
-    for row in score_sets.reference_rows(data):
-        scores, labels = score_sets.read_set(data, row["set"], row["column"])
-        is_speech = not row["set"].startswith(("bssr1", "pyeer"))
-        for share in (0.5, 0.06, 0.015, 0.004, 0) if is_speech else (0.06,):
-            fit = quietly(score_sets.draw(scores, labels, share, seed=0)[0])
-            excess = cllr(fit(scores), labels) - row["cllr_logreg"]
-            runs.append((is_speech, share, excess, fit.reliable))
-    runs = pd.DataFrame(runs, columns=["is_speech", "share", "excess", "reliable"])
-    speech = runs[runs.is_speech & (runs.share > 0)]
+    sets = score_sets.reference_rows(data)
+    voices = [row for row in sets if row["set"][:5] not in score_sets.KINDS]
+    speech = score_sets.unsupervised_runs(data, voices, ["auto"], [0, 1], score_sets.SHARES[:-1])
+    others = score_sets.unsupervised_runs(data, sets, ["auto"], [2], [0.015, 0])
+    runs = pd.concat([speech, others])
     assert speech.groupby("share").excess.median().max() <= 0.015
     assert speech[speech.excess < 0.05].reliable.mean() >= 0.8
     assert not runs[(runs.excess > 0.15) | (runs.share == 0)].reliable.any()

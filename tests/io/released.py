@@ -21,10 +21,11 @@ def train_everything():
             calibration.fit_logistic(scores, labels),
             calibration.fit_supervised(scores, labels, model="cmlg"),
             calibration.fit_supervised(scores, labels, model="nig"),
-            calibration.fit_unsupervised(scores[90:]),
+            calibration.fit_unsupervised(scores[250:]),
         ]
     ubm, frames = svm.ubms["all"], [FRONT_END(*audio) for audio in corpus.audio[:8]]
     vectors = gmm.supervectors(ubm, frames)
+    new = datasets.simulate(2, n_sessions=2, n_utterances=1, seconds=1, rng=1).audio
     return {
         "signal": np.round(32768 * corpus.audio[9][0]).astype(np.int16),
         "frames": frames[0],
@@ -34,7 +35,7 @@ def train_everything():
         "svms": scoring.train_svms(ubm, vectors[:2], vectors[2:]),
         "calibrations": calibrations,
         "fusion": calibration.fit_logistic(np.c_[scores, rng.normal(labels)], labels),
-        "systems": [(system, system.enrol(corpus.audio[:4])) for system in (lr, svm)],
+        "systems": [(system, system.enrol(new)) for system in (lr, svm)],
     }
 
 

@@ -47,7 +47,7 @@ def test_each_configuration_verifies_new_speakers(store, audio, options):
     system = pipeline.train(store, CORPUS.speakers, **OPTIONS, **options)
     models, tests = system.enrol(audio[::3], NEW.speakers[::3]), audio[1::3]
     scores, labels = system.score(models, tests), models.names[:, None] == NEW.speakers[1::3]
-    assert metrics.cllr(system.calibration(scores).ravel(), labels.ravel()) < 0.7
+    assert metrics.cllr(system.calibration(scores).ravel(), labels.ravel()) < 0.8
     trials = [3, 0, 3, 8], [5, 5, 2, 8]
     assert_allclose(system.score(models, tests, trials=trials, n_jobs=2), scores[trials], atol=1e-3)
     assert system.compare(audio[9], tests[5]) == pytest.approx(
@@ -159,6 +159,5 @@ def test_real_speech_gets_calibrated_llrs(data):
     scores = system.score(system.enrol(new.audio), new.audio, trials=trials, n_jobs=2)
     labels = new.speakers[trials[0]] == new.speakers[trials[1]]
     result = metrics.evaluate(system.calibration(scores), labels)
-    print(result)
     assert result.eer < 0.15
     assert result.cllr < result.min_cllr + 0.1

@@ -34,3 +34,8 @@ def test_a_trial_list_picks_from_the_matrix():
     assert_allclose(svm_scores(svms, TESTS, trials=trials), svm_scores(svms, TESTS)[trials])
     with pytest.raises(ValueError, match="same UBM"):
         svm_scores(svms, TESTS[:, 1:])
+
+
+def test_a_model_that_is_in_the_background_is_named():
+    with pytest.warns(UserWarning, match="model 1 is also row 7"):
+        train_svms(UBM, [MODELS[0], BACKGROUND[7]], BACKGROUND)

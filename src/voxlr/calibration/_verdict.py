@@ -20,7 +20,7 @@ _FEWEST_SHARE, _SCARCE_SHARE, _MAJORITY_SHARE = 0.002, 0.01, 0.65
 _LEAST_TARGETS, _LEAST_SCORES = 15, 200
 _MAX_SLOPE_RATIO, _MAX_WIDTH_RATIO, _MAX_REGRET = 3.5, 3, 0.06
 _MAX_LABELLED_CLLR = 0.7
-_EMPTY_STRETCH = 5
+_EMPTY_STRETCH, _NEARBY = 5, 1
 
 _LABEL = "label some trials, and use fit_logistic or fit_semi_supervised"
 
@@ -95,6 +95,9 @@ def doubts_about_plain(found: Fit, robust: Reading) -> Iterator[str]:
             f"with {robust.share:.1%}; it may be modelling the non-targets' shape, so use "
             "model='auto'"
         )
+    lowest, highest = found.llrs(robust.sample.points[[0, -1]] + [-_NEARBY, _NEARBY])
+    if lowest > 0 or highest < 0:
+        yield "the map turns back, so scores just past these get the wrong sign; use model='auto'"
     if not found.converged:
         yield "the fit did not converge; use model='auto'"
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from voxlr._files import PathLike
-from voxlr._lazy import Lazy
+from voxlr._lazy import FileSource, Lazy
 from voxlr._validation import Array
 from voxlr.io._audio import Channel, read_span
 
@@ -18,7 +18,7 @@ SUFFIXES = frozenset(
 
 
 @dataclass(frozen=True)
-class AudioFile:
+class AudioFile(FileSource):
     """How to read one recording. A worker gets this, and reads the samples itself."""
 
     path: str

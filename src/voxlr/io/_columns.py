@@ -190,7 +190,7 @@ def _numbers(cells: list[Array], index: int, marks: set[int]) -> Array:
         values = np.array([to_number(text.decode()) for text in texts])
     if len(bad := np.flatnonzero(np.isnan(values))):
         raise ValueError(
-            f"the score in the row {_show(cells, bad[0])} is not a number; correct or remove that row"
+            f"the score in the row {_show(cells, bad[0])} is not a number; correct or remove it"
         )
     return values
 

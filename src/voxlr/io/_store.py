@@ -92,7 +92,8 @@ def store_features(
         )
 
     with progress_bar(progress, "features", len(items)) as bar:
-        chunks = map_chunks(partial(_store_chunk, root, front_end), items, n_jobs, bar)
+        work = partial(_store_chunk, root, front_end)
+        chunks = map_chunks(work, items, n_jobs, bar, processes=items.is_in_files)
         files, errors = zip(*(outcome for chunk in chunks for outcome in chunk), strict=True)
     names = [str(name) for name in items.names]
     failures = {name: error for name, error in zip(names, errors, strict=True) if error}

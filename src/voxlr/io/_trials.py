@@ -85,9 +85,8 @@ def read_trials(
     if key_path is None:
         listing = _read(scores_path, columns, None)
         if listing.ids_name_trials and listing.ids:
-            keys = row_keys(
-                [*listing.ids.values(), *listing.metadata.values()], len(listing.ids["model"].codes)
-            )
+            parts = [*listing.ids.values(), *listing.metadata.values()]
+            keys = row_keys(parts, len(parts[0].codes))
             _check_repeats(listing, keys, listing.scores, "scores")
             _check_repeats(listing, keys, listing.classes, "labels")
         listing = _without_spoofs(listing, spoof)

@@ -41,10 +41,13 @@ def joined(frames: Lazy[Array], groups: list[list[int]], names: list[str]) -> La
     return Lazy(_join, [frames.take(group) for group in groups], names)
 
 
-def load_all(frames: Lazy[Array], n_jobs: int | None, progress: bool) -> Lazy[Array]:
+def load_all(
+    frames: Lazy[Array], n_jobs: int | None, progress: bool, processes: bool
+) -> Lazy[Array]:
     """The same recordings, in memory."""
     with progress_bar(progress, "features", len(frames)) as bar:
-        loaded = [item for chunk in map_chunks(list, frames, n_jobs, bar) for item in chunk]
+        chunks = map_chunks(list, frames, n_jobs, bar, processes=processes)
+        loaded = [item for chunk in chunks for item in chunk]
     return Lazy(np.asarray, loaded, frames.names)
 
 

@@ -76,11 +76,11 @@ def train(
     Examples
     --------
     >>> from voxlr.datasets import simulate
-    >>> corpus, new = simulate(30), simulate(3, rng=1)
+    >>> corpus, new = simulate(30), simulate(2, rng=1)
     >>> system = train(
     ...     corpus.audio, corpus.speakers, sessions=corpus.sessions, n_components=16, rank=5, rng=0
     ... )
-    >>> system.compare(new.audio[0], new.audio[2]) > 0 > system.compare(new.audio[0], new.audio[16])
+    >>> system.compare(new.audio[0], new.audio[2]) > 0 > system.compare(new.audio[0], new.audio[8])
     True
     """
     settings = Settings(scoring, compensation, normalization, relevance, top)
@@ -118,7 +118,7 @@ def train(
         front_end = FrontEnd(items[0][1])
     frames = frames_of(items, front_end)
     if has_audio:
-        frames = load_all(frames, n_jobs, progress)
+        frames = load_all(frames, n_jobs, progress, processes=items.is_in_files)
 
     branches = {}
     for gender, role in roles.items():

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from voxlr._parallel import map_chunks, progress_bar, stack
 from voxlr._validation import Array, as_array, as_trials, check_positive, freeze
+from voxlr._warnings import warn
 from voxlr.gmm import GMM
 from voxlr.gmm._model import as_supervectors, kernel_scale
 
@@ -80,7 +81,14 @@ def train_svms(
     negatives, positives = np.split(vectors, [len(background)])
 
     rows = np.c_[positives @ negatives.T, np.vecdot(positives, positives)]
-    work = partial(_solve_duals, negatives @ negatives.T, C)
+    gram = negatives @ negatives.T
+    is_twin = 2 * rows[:, :-1] >= (1 - 1e-5) * (rows[:, -1:] + gram.diagonal())
+    if len(twins := np.argwhere(is_twin)):
+        warn(
+            f"model {twins[0, 0]} is also row {twins[0, 1]} of the background, so its SVM can "
+            "learn nothing; enrol recordings that are not among the background's"
+        )
+    work = partial(_solve_duals, gram, C)
     with progress_bar(progress, "SVM training", len(models), unit="model") as bar:
         duals = stack(map_chunks(work, rows, n_jobs, bar, n_chunks=8), len(models))
 
