@@ -1,0 +1,61 @@
+"""The two example programs, copied out of the checkout and run as a user would."""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+def run(name, folder, *arguments):
+    command = [sys.executable, shutil.copy(EXAMPLES / name, folder), *map(str, arguments)]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+def table(result, number):
+    """The numbers in each row of the printed tables, by the row's name."""
+    assert result.returncode == 0, result.stderr
+    rows = (re.match(r"(\S.*?)  +([\d-].*)", line) for line in result.stdout.splitlines())
+    return {row[1]: list(map(float, re.findall(number, row[2]))) for row in rows if row}
+
+
+def test_verification_of_simulated_speech(tmp_path):
+    result = run("verify_speakers.py", tmp_path)
+    eers = table(result, r"([\d.]+) /")
+    assert "simulated speech" in result.stdout
+    assert eers["NAP-LR"][-1] < eers["LR"][-1] < 20
+    assert eers["NAP-SVM"][-1] < eers["SVM"][-1] < 20
+    assert len(list(tmp_path.glob("voxlr-output/det_*.png"))) == 2
+
+
+def test_verification_of_real_speech(data, tmp_path):
+    folder = data / "librispeech-8k"
+    manifest = pd.read_csv(folder / "manifest.tsv", sep="\t", dtype=str)
+    women = manifest[manifest.gender.str.lower() == "f"]
+    women.assign(path=[folder / path for path in women.path]).to_csv(tmp_path / "women.csv")
+    result = run("verify_speakers.py", tmp_path, "women.csv", "--components", 64, "--rank", 20)
+    eers = table(result, r"([\d.]+) /")
+    print(result.stdout)
+    assert eers["NAP-LR"][-1] < eers["LR"][-1] < 11
+    assert eers["NAP-SVM"][-1] < eers["SVM"][-1] < 11
+
+
+def test_calibration_of_simulated_scores(tmp_path):
+    result = run("calibrate_scores.py", tmp_path)
+    cllrs = table(result, r"[\d.]+")
+    assert "simulated scores" in result.stdout
+    assert len(cllrs) == 8
+    assert cllrs["unsupervised, 1.5 % targets"][-1] < cllrs["supervised, rho 0.5"][0] + 0.05
+    assert len(list(tmp_path.glob("voxlr-output/bayes_error_*.png"))) == 3
+
+
+@pytest.mark.parametrize("name", ["verify_speakers.py", "calibrate_scores.py"])
+def test_a_wrong_path_gives_one_line(name, tmp_path):
+    result = run(name, tmp_path, "nowhere")
+    assert result.returncode == 1
+    assert re.fullmatch(r"error: .*nowhere.*\n", result.stderr)
