@@ -6,4 +6,5 @@ cd "$(dirname "$0")/.."
 venv=${VOXLR_VENV:-.venv}
 [ -x "$venv/bin/python" ] || python3 -m venv "$venv"
 "$venv/bin/python" -m pip install --quiet -e '.[test]'
-"$venv/bin/python" -m pytest "$@"
+# One test process for each core, so each gets one BLAS thread.
+OMP_NUM_THREADS=1 "$venv/bin/python" -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal "$@"

@@ -40,7 +40,6 @@ def test_verification_of_real_speech(data, tmp_path):
     women.assign(path=[folder / path for path in women.path]).to_csv(tmp_path / "women.csv")
     result = run("verify_speakers.py", tmp_path, "women.csv", "--components", 64, "--rank", 20)
     eers = table(result, r"([\d.]+) /")
-    print(result.stdout)
     assert eers["NAP-LR"][-1] < eers["LR"][-1] < 11
     assert eers["NAP-SVM"][-1] < eers["SVM"][-1] < 11
 
