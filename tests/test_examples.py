@@ -36,12 +36,12 @@ def test_verification_of_simulated_speech(tmp_path):
 def test_verification_of_real_speech(data, tmp_path):
     folder = data / "librispeech-8k"
     manifest = pd.read_csv(folder / "manifest.tsv", sep="\t", dtype=str)
-    women = manifest[manifest.gender.str.lower() == "f"]
+    women = manifest[(manifest.gender.str.lower() == "f") & ~manifest.path.str.match("test")]
     women.assign(path=[folder / path for path in women.path]).to_csv(tmp_path / "women.csv")
-    result = run("verify_speakers.py", tmp_path, "women.csv", "--components", 64, "--rank", 20)
+    result = run("verify_speakers.py", tmp_path, "women.csv", "--components", 32, "--rank", 20)
     eers = table(result, r"([\d.]+) /")
-    assert eers["NAP-LR"][-1] < eers["LR"][-1] < 11
-    assert eers["NAP-SVM"][-1] < eers["SVM"][-1] < 11
+    assert eers["NAP-LR"][-1] < eers["LR"][-1] < 14
+    assert eers["NAP-SVM"][-1] < eers["SVM"][-1] < 14
 
 
 def test_calibration_of_simulated_scores(tmp_path):

@@ -129,6 +129,14 @@ def test_plain_maximum_likelihood_is_flagged_where_it_fails(data):
     assert not any(fit.reliable for fit in failed)
 
 
+def test_a_map_that_turns_back_past_the_scores_is_a_doubt(data):
+    scores, labels = score_sets.read_set(data, "sasv_cosine_dev")
+    unlabelled = score_sets.draw(scores, labels, 0.004, seed=21)[0]
+    with pytest.warns(UnreliableCalibrationWarning, match="turns back"):
+        fit = fit_unsupervised(unlabelled, model="nig")
+    assert fit(unlabelled.max()) > 0 > fit(scores[labels].max())
+
+
 def test_auto_on_real_scores(data):
     sets = score_sets.reference_rows(data)
     voices = [row for row in sets if row["set"][:5] not in score_sets.KINDS]

@@ -122,9 +122,12 @@ class _Studio:
         spectra = np.fft.rfft(np.diff(cycles) + rng.normal(0, 0.02, (n_sounds, 2 * hop)))
 
         hertz = np.fft.rfftfreq(2 * hop, 1 / self.sample_rate)
+        poles, pole = np.ones((2, *spectra.shape), np.complex64)
         for centre, bandwidth in zip(formants.T[..., None], _BANDWIDTHS, strict=True):
-            spectra *= centre**2 / (centre**2 - hertz**2 + 1j * bandwidth * hertz)
+            pole.real, pole.imag = 1 - centre**-2 * hertz**2, bandwidth * centre**-2 * hertz
+            poles *= pole
         spectra *= hertz / (hertz + 100) / (1 + hertz / 500)
+        spectra /= poles
         sounds = np.fft.irfft(spectra) * np.hanning(2 * hop)
         is_spoken = np.repeat(rng.random(n_sounds) > 0.2, 3)[:n_sounds] | (np.arange(n_sounds) < 2)
         sounds *= (is_spoken * np.exp(rng.normal(0, 0.3, n_sounds)) / sounds.std(axis=1))[:, None]
