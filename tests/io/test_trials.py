@@ -251,3 +251,23 @@ def test_written_scores_come_back_exactly(read, tmp_path):
     assert_array_equal(read_trials(tmp_path / "out").scores, scores)
     with pytest.raises(ValueError, match="holds a blank"):
         write_scores(tmp_path / "out", Trials(np.array(["a b"]), np.array(["t"])), [1])
+
+
+@pytest.mark.parametrize("factor", [_columns._HASH_FACTOR, 0], ids=["hashed", "all colliding"])
+@given(st.lists(st.sampled_from([b"", b"a", b"b", b"a" * 9, b"a" * 8 + b"b", b"b" * 20])))
+def test_ids_get_one_code_each(factor, ids):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_columns, "_HASH_FACTOR", factor)
+        column = _columns.encode(np.array(ids, "S24"))
+    assert column.values.tolist() == list(dict.fromkeys(ids))
+    assert column.texts().tolist() == ids
+
+
+@pytest.mark.parametrize("n_values", [3, 1000, 1 << 20, 1 << 30])
+@given(st.lists(st.tuples(*[st.sampled_from([0, 1, -1])] * 3), min_size=1))
+def test_rows_share_a_key_only_if_they_agree(n_values, rows):
+    values = np.broadcast_to(0, n_values)
+    columns = [_columns.Column(codes, values) for codes in np.transpose(rows) % n_values]
+    keys = _columns.row_keys(columns, len(rows)).tolist()
+    assert len(set(keys)) == len(set(rows)) == len(set(zip(keys, rows, strict=True)))
+    assert 0 <= min(keys) <= max(keys) < 2 * len(rows)

@@ -12,9 +12,10 @@ import numpy as np
 
 from voxlr._validation import Array
 
-_CHUNK_BYTES = 1 << 25
+_CHUNK_BYTES = 1 << 27
 # A column with a longer cell is read as objects, so that one cell cannot widen every row.
 _MAX_FIXED_SIZE = 256
+_HASH_ROWS, _HASH_FACTOR = 1 << 13, 0x9E3779B97F4A7C15
 # Python would read 1_000 as a number.
 _PLAIN_NUMBER = bytes.maketrans(b",_", b".?")
 
@@ -65,21 +66,53 @@ def encode(values: Array) -> Column:
 
     if values.dtype.kind != "S":
         return Column(*pd.factorize(values))
-    words = values.view(np.uint64).reshape(len(values), values.itemsize // 8).T
-    codes = row_keys(map(encode, words[words.any(axis=1)]), len(values), compact=True)
-    rows = np.empty(codes.max(initial=-1) + 1, int)
+    words = values.view(np.uint64).reshape(len(values), values.itemsize // 8)
+    codes, hashes = pd.factorize(_hashes(words), size_hint=1 << 16)
+    rows = np.empty(len(hashes), int)
     rows[codes] = np.arange(len(codes))
+    if not np.array_equal(words[rows].take(codes, axis=0), words):
+        # Two values share a hash.
+        codes, distinct = pd.factorize(values.astype(object))
+        return Column(codes, distinct.astype(values.dtype))
     return Column(codes.astype(np.int32), values[rows])
 
 
-def row_keys(columns: Iterable[Column], n_rows: int, compact: bool = False) -> Array:
-    """Small integers that are equal for rows that agree in every column; `compact` skips none."""
+def row_keys(columns: Iterable[Column], n_rows: int) -> Array:
+    """Small integers that are equal for rows that agree in every column."""
     keys, n_keys = np.zeros(n_rows, np.int64), 1
     for column in columns:
         if n_keys * len(column.values) >= 1 << 63:
-            keys, n_keys = encode(keys).codes, n_rows
-        keys, n_keys = keys * len(column.values) + column.codes, n_keys * len(column.values)
-    return encode(keys).codes if compact or n_keys > 2 * n_rows else keys
+            keys, n_keys = _renumbered(keys, n_keys), n_rows
+        keys *= len(column.values)
+        keys += column.codes
+        n_keys *= len(column.values)
+    return _renumbered(keys, n_keys) if n_keys > 2 * n_rows else keys
+
+
+def _hashes(words: Array) -> Array:
+    hashes = np.zeros(len(words), np.uint64)
+    for start in range(0, len(words), _HASH_ROWS):
+        block = hashes[start : start + _HASH_ROWS]
+        for word in words[start : start + _HASH_ROWS].T:
+            block ^= word
+            block *= _HASH_FACTOR
+            block ^= block >> 32
+    return hashes
+
+
+def _renumbered(keys: Array, n_keys: int) -> Array:
+    """Number the distinct keys without gaps, in the same memory."""
+    bits = len(keys).bit_length()
+    if n_keys << bits >= 1 << 63:
+        return encode(keys).codes
+    # With its row in the low bits of each key, a plain sort serves. It is far faster than argsort.
+    keys <<= bits
+    keys |= np.arange(len(keys))
+    keys.sort()
+    rows = keys & ((1 << bits) - 1)
+    keys >>= bits
+    keys[rows[1:]], keys[rows[:1]] = np.cumsum(keys[1:] != keys[:-1]), 0
+    return keys
 
 
 def stacked(columns: list[Column]) -> Column:

@@ -1,8 +1,10 @@
 """A text file's content, whatever program saved it."""
 
 import gzip
+import io
 import os
 import zlib
+from pathlib import Path
 
 from voxlr._files import PathLike
 
@@ -25,16 +27,16 @@ def _read_bytes(path: PathLike) -> bytes:
     too_large = ValueError(f"{path} is over the limit of {MAX_BYTES:,} bytes of text; split it")
     if os.path.getsize(path) > MAX_BYTES:
         raise too_large
-    with open(path, "rb") as file:
-        if not file.peek(2).startswith(b"\x1f\x8b"):
-            return file.read()
-        chunks = []
-        try:
-            with gzip.open(file) as unpacked:
-                while chunk := unpacked.read(_CHUNK_BYTES):
-                    chunks.append(chunk)
-                    if unpacked.tell() > MAX_BYTES:
-                        raise too_large
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise ValueError(f"{path} is a damaged gzip file ({error}); copy it again") from error
-        return b"".join(chunks)
+    content = Path(path).read_bytes()
+    if not content.startswith(b"\x1f\x8b"):
+        return content
+    chunks = []
+    try:
+        with gzip.open(io.BytesIO(content)) as unpacked:
+            while chunk := unpacked.read(_CHUNK_BYTES):
+                chunks.append(chunk)
+                if unpacked.tell() > MAX_BYTES:
+                    raise too_large
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise ValueError(f"{path} is a damaged gzip file ({error}); copy it again") from error
+    return b"".join(chunks)
