@@ -59,6 +59,19 @@ def test_tied_scores_agree_with_llreval_and_scikit_learn(targets, nontargets):
     assert_allclose(posteriors, IsotonicRegression().fit_transform(scores, labels), atol=1e-12)
 
 
+@pytest.mark.parametrize("decimals", [3, 12])
+@pytest.mark.parametrize("separation", [1, 60])
+def test_lists_longer_than_a_block(separation, decimals):
+    rng = np.random.default_rng(0)
+    labels = rng.random(150_001) < 0.5
+    scores = rng.normal(separation * (labels - 0.5), 2).round(decimals)
+    result = metrics.evaluate(scores, labels)
+    losses = np.logaddexp(0, -scores[labels]), np.logaddexp(0, scores[~labels])
+    assert_allclose(result.cllr, sum(map(np.mean, losses)) / np.log(4), rtol=1e-12)
+    expected = llreval_min_cllr(PAV(scores, labels.astype(int)))
+    assert result.min_cllr == pytest.approx(expected, abs=1e-9)
+
+
 @given(TIED_SCORES, TIED_SCORES)
 def test_row_order_does_not_matter_and_evaluate_gives_every_metric(targets, nontargets):
     scores, labels = trials(targets, nontargets)

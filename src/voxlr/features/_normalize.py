@@ -10,7 +10,7 @@ from scipy.special import ndtri
 
 from voxlr._validation import Array, as_array, check_count
 
-_BLOCK_CELLS = 1 << 17
+_BLOCK_CELLS = 1 << 18
 # Each lag adds at most 2 to a frame's tally, and int8 holds 127.
 _LAGS_PER_TALLY = 63
 

@@ -52,6 +52,13 @@ def _mean_log_loss(llrs: Array, sign: int, log_odds: float) -> float:
     """The mean of log(1 + exp(x)) for x = sign (llr + log_odds), in blocks that fit the cache."""
     total = 0.0
     for start in range(0, len(llrs), _BLOCK):
-        x = sign * (llrs[start : start + _BLOCK] + log_odds)
-        total += np.maximum(x, 0).sum() + np.log1p(np.exp(-np.abs(x))).sum()
+        x = llrs[start : start + _BLOCK] + log_odds
+        x *= sign
+        total += np.maximum(x, 0).sum()
+        odds = np.exp(np.negative(np.abs(x, out=x), out=x), out=x)
+        # log1p(a) + log1p(b) = log1p(a + b + ab), which spares most of the logarithms.
+        while len(odds) % 2 == 0 and len(odds) > _BLOCK // 16:
+            a, b = odds.reshape(2, -1)
+            odds = a + b + a * b
+        total += np.log1p(odds).sum()
     return total / len(llrs)

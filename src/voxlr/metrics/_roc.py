@@ -1,6 +1,7 @@
 """The ROC and its convex hull, from one sort of each class."""
 
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -10,6 +11,8 @@ from scipy.special import xlogy
 
 from voxlr._validation import Array, as_labels, as_scores
 from voxlr._warnings import warn
+
+_BLOCK = 1 << 11
 
 
 def split(scores: ArrayLike, labels: ArrayLike, name: str = "scores") -> tuple[Array, Array]:
@@ -34,9 +37,7 @@ class Roc:
         useful = self.targets[: overlap + 1]
         first = np.flatnonzero(np.r_[True, useful[1:] != useful[:-1]])
         self.misses = np.r_[first, self.n_targets]
-        self.false_alarms = np.r_[
-            self.n_nontargets - self.nontargets.searchsorted(useful[first]), 0
-        ]
+        self.false_alarms = np.r_[_count_from(useful[first], self.nontargets), 0]
 
     @classmethod
     def of(cls, scores: ArrayLike, labels: ArrayLike, name: str = "scores") -> Self:
@@ -106,6 +107,19 @@ class Roc:
         both = target + nontarget
         nats = xlogy(target, target / both) + xlogy(nontarget, nontarget / both)
         return float(abs(nats.sum()) / np.log(2))
+
+
+def _count_from(thresholds: Array, scores: Array) -> Array:
+    """The number of sorted scores at or above each sorted threshold.
+
+    Each block of thresholds searches only its own stretch of the scores, which stays in the cache.
+    """
+    counts = np.empty(len(thresholds), int)
+    edges = [*scores.searchsorted(thresholds[::_BLOCK]).tolist(), len(scores)]
+    for index, (low, high) in enumerate(pairwise(edges)):
+        block = slice(index * _BLOCK, (index + 1) * _BLOCK)
+        counts[block] = len(scores) - low - scores[low:high].searchsorted(thresholds[block])
+    return counts
 
 
 def _crossing(p_miss: Array, p_fa: Array) -> float:
