@@ -43,7 +43,7 @@ def bayes_error(
     curves = actual, least if minimum else None, np.ones_like(actual)
     _draw_costs(ax, log_odds, curves, label, style)
     ax.set_ylim(0, 1.2)
-    return finish(ax, "Prior log odds", "Normalised DCF", "lower left")
+    return finish(ax, "Prior log odds", "Normalised DCF", "upper center")
 
 
 def cross_entropy(
