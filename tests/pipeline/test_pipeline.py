@@ -161,3 +161,15 @@ def test_real_speech_gets_calibrated_llrs(data):
     result = metrics.evaluate(system.calibration(scores), labels)
     assert result.eer < 0.15
     assert result.cllr < result.min_cllr + 0.1
+
+
+def test_training_extracts_each_recording_once(audio, monkeypatch):
+    signals, extract = [], features.FrontEnd.__call__
+
+    def noted(front_end, signal, rate):
+        signals.append(id(signal))
+        return extract(front_end, signal, rate)
+
+    monkeypatch.setattr(features.FrontEnd, "__call__", noted)
+    assert pipeline.train(audio, NEW.speakers, **OPTIONS).calibration is not None
+    assert signals == [id(signal) for signal, _ in audio]

@@ -1,6 +1,7 @@
 """Recordings of any accepted kind, as frames from the right front end."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -12,6 +13,13 @@ from voxlr._parallel import map_chunks, progress_bar
 from voxlr._validation import Array
 from voxlr.features import FrontEnd
 from voxlr.gmm._model import as_frames
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Extracted(Lazy[Array]):
+    """Frames in memory. Like a feature store, they name the front end that made them."""
+
+    front_end: FrontEnd
 
 
 def is_audio(item: Any) -> bool:
@@ -41,14 +49,13 @@ def joined(frames: Lazy[Array], groups: list[list[int]], names: list[str]) -> La
     return Lazy(_join, [frames.take(group) for group in groups], names)
 
 
-def load_all(
-    frames: Lazy[Array], n_jobs: int | None, progress: bool, processes: bool
-) -> Lazy[Array]:
-    """The same recordings, in memory."""
+def extract_all(audio: Lazy, front_end: FrontEnd, n_jobs: int | None, progress: bool) -> Extracted:
+    """Every recording's frames, made now."""
+    frames = frames_of(audio, front_end)
     with progress_bar(progress, "features", len(frames)) as bar:
-        chunks = map_chunks(list, frames, n_jobs, bar, processes=processes)
+        chunks = map_chunks(list, frames, n_jobs, bar, processes=audio.is_in_files)
         loaded = [item for chunk in chunks for item in chunk]
-    return Lazy(np.asarray, loaded, frames.names)
+    return Extracted(np.asarray, loaded, frames.names, front_end)
 
 
 def look_up(recordings: Mapping[str, Any] | Sequence[Any], ids: Sequence[str]) -> Sequence[Any]:

@@ -14,7 +14,7 @@ from voxlr.gmm import GMM, supervectors, train_ubm
 from voxlr.nap import project, train_subspace
 from voxlr.pipeline._branch import Branch
 from voxlr.pipeline._calibrating import check_method
-from voxlr.pipeline._recordings import frames_of, is_audio, load_all
+from voxlr.pipeline._recordings import extract_all, frames_of, is_audio
 from voxlr.pipeline._settings import Settings
 from voxlr.pipeline._split import Roles, assign_roles
 from voxlr.pipeline._system import System
@@ -113,12 +113,10 @@ def train(
             _check_rank(rank, owners[role.training], gender)
 
     front_end = front_end or getattr(items, "front_end", None)
-    has_audio = is_audio(items[0])
-    if has_audio and front_end is None:
-        front_end = FrontEnd(items[0][1])
+    if is_audio(first := items[0]):
+        front_end = front_end or FrontEnd(first[1])
+        items = extract_all(items, front_end, n_jobs, progress)
     frames = frames_of(items, front_end)
-    if has_audio:
-        frames = load_all(frames, n_jobs, progress, processes=items.is_in_files)
 
     branches = {}
     for gender, role in roles.items():
