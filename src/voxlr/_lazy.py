@@ -102,6 +102,9 @@ def as_lazy(items: Sequence[T], name: str) -> Lazy[T]:
     if isinstance(items, Lazy):
         return items
     indices = range(len(items))
+    if hasattr(items, "iloc"):
+        # pandas looks items up by label, which a shuffle or a filter parts from their position.
+        items = items.to_numpy()  # type: ignore[attr-defined]
     if isinstance(items, list | tuple | np.ndarray):
         return Lazy(_itself, items, indices)
     return Lazy(items.__getitem__, indices, indices)

@@ -74,6 +74,7 @@ def as_labels(labels: ArrayLike, n_trials: int) -> NDArray[np.bool_]:
             "give one label per score"
         )
     if array.dtype != bool:
+        _check_present(array, "labels")
         known = (array == 0) | (array == 1)
         if not known.all():
             raise ValueError(
@@ -96,10 +97,21 @@ def as_ids(values: ArrayLike, name: str, count: int, counted: str) -> Array:
         raise ValueError(
             f"{name} has shape {array.shape} but there are {count} {counted}; give one for each"
         )
-    missing = np.flatnonzero((array != array) | (array == None))  # noqa: E711
+    _check_present(array, name)
+    return array.astype(str)
+
+
+def _check_present(array: Array, name: str) -> None:
+    """Refuse None, NaN and pandas' NA and NaT."""
+    if array.dtype != object:
+        missing = np.flatnonzero(array != array)
+    else:
+        # NA has no truth value, but like NaN it is not plainly equal to itself.
+        same = np.equal(array, array, dtype=object)
+        missing = np.flatnonzero([value is not True and value is not np.True_ for value in same])
+        missing = missing if len(missing) else np.flatnonzero(array == None)  # noqa: E711
     if len(missing):
         raise ValueError(f"{name} has no value at index {missing[0]}; fill it in or drop that item")
-    return array.astype(str)
 
 
 def check_count(value: int, name: str, *, minimum: int = 1) -> None:
