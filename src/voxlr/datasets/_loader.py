@@ -6,13 +6,13 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
+from voxlr._audio import AudioFile, Channel
 from voxlr._files import PathLike
 from voxlr._lazy import Lazy
 from voxlr._validation import Array
 from voxlr.datasets._corpus import Corpus
 from voxlr.io import read_kaldi_dir
-from voxlr.io._audio import Channel
-from voxlr.io._audio_sets import AudioFile, find_audio
+from voxlr.io._audio_sets import find_audio
 from voxlr.io._table import candidate_tables, filled_width, match_names
 from voxlr.io._text import read_text
 

@@ -4,14 +4,15 @@ Readers trust no header: a damaged file gives a `ValueError` that names it. Noth
 ever run or unpickled. Writers replace a file only once the new one is whole.
 """
 
+from voxlr._audio import read_audio
+from voxlr._trials import Trials
 from voxlr.io._archive import load, save
-from voxlr.io._audio import read_audio
 from voxlr.io._audio_sets import AudioFolder, audio_files
 from voxlr.io._htk import read_htk, write_htk
 from voxlr.io._kaldi import read_ark, read_kaldi, read_kaldi_gmm
 from voxlr.io._kaldi_lists import KaldiData, read_kaldi_dir, read_scp
 from voxlr.io._store import FeatureStore, open_features, store_features
-from voxlr.io._trials import Trials, read_trials
+from voxlr.io._trials import read_trials
 from voxlr.io._write_scores import write_scores
 
 __all__ = [

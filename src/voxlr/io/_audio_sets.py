@@ -4,35 +4,16 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from voxlr._audio import AudioFile, Channel
 from voxlr._files import PathLike
-from voxlr._lazy import FileSource, Lazy
+from voxlr._lazy import Lazy
 from voxlr._validation import Array
-from voxlr.io._audio import Channel, read_span
 
 SUFFIXES = frozenset(
     (".aif", ".aiff", ".au", ".caf", ".flac", ".mp3", ".nist", ".ogg", ".opus", ".sph", ".wav")
 )
-
-
-@dataclass(frozen=True)
-class AudioFile(FileSource):
-    """How to read one recording. A worker gets this, and reads the samples itself."""
-
-    path: str
-    channel: Channel = None
-    sample_rate: int | None = None
-    span: tuple[float, float | None] = (0, None)
-
-    def read(self) -> tuple[Array, int]:
-        if self.path.endswith("|"):
-            raise ValueError(
-                f"{self.path!r} is a command, which voxlr never runs; "
-                "put the audio file's path in its place"
-            )
-        return read_span(self.path, self.channel, self.sample_rate, self.span)
 
 
 def audio_files(

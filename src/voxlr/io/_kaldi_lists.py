@@ -8,11 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from voxlr._audio import AudioFile, Channel
 from voxlr._files import PathLike
 from voxlr._lazy import Lazy, LazyMapping
 from voxlr._validation import Array
-from voxlr.io._audio import Channel
-from voxlr.io._audio_sets import AudioFile
 from voxlr.io._kaldi import read_array_at
 from voxlr.io._text import read_text
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from voxlr._audio import AudioFile
 from voxlr._files import PathLike, atomic_write, read_npy
 from voxlr._lazy import Lazy, as_lazy
 from voxlr._parallel import map_chunks, progress_bar
@@ -17,7 +18,6 @@ from voxlr._validation import Array
 from voxlr._warnings import warn
 from voxlr.features import FrontEnd
 from voxlr.io._archive import load, save
-from voxlr.io._audio_sets import AudioFile
 
 _FRONT_END, _INDEX = "front_end.npz", "index.npz"
 

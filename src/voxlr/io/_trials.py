@@ -1,51 +1,17 @@
 """Trial lists, and the join of scores to their key."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
 from voxlr._files import PathLike
+from voxlr._trials import Trials
 from voxlr._validation import Array, check_choice
 from voxlr._warnings import warn
 from voxlr.io._bosaris import is_hdf5, read_bosaris
 from voxlr.io._columns import row_keys, stacked
 from voxlr.io._layout import SPOOF, TARGET, Columns
 from voxlr.io._listing import Listing, read_listing
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Trials:
-    """A table of trials. Each array has one entry per trial, and is None if the files lack it.
-
-    Attributes
-    ----------
-    models, tests : arrays of str
-    scores : array of float
-    labels : array of bool
-        True for a target.
-    sides : array of str
-        The test's channel in NIST's lists, "a" or "b".
-    metadata : dict of arrays of str
-        The other columns, by heading.
-    """
-
-    models: Array | None
-    tests: Array | None
-    scores: Array | None = None
-    labels: Array | None = None
-    sides: Array | None = None
-    metadata: Mapping[str, Array] = field(default_factory=dict)
-
-    def __len__(self) -> int:
-        return len(next(array for array in (self.models, self.scores) if array is not None))
-
-    def __repr__(self) -> str:
-        labels = (
-            "no labels" if self.labels is None else f"{np.count_nonzero(self.labels):,} targets"
-        )
-        scores = "no scores" if self.scores is None else "with scores"
-        return f"Trials({len(self):,} trials, {labels}, {scores})"
 
 
 def read_trials(

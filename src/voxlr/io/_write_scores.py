@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from voxlr._files import PathLike, atomic_write
+from voxlr._trials import Trials, sided_tests
 from voxlr._validation import as_labels, as_scores, check_choice
-from voxlr.io._trials import Trials
 
 _STYLES = {
     "kaldi": ("models", "tests", "scores"),
@@ -48,7 +48,7 @@ def write_scores(
         given["labels"] = np.where(as_labels(given["labels"], len(values)), "target", "nontarget")
     else:
         if trials.sides is not None and len(set(trials.sides)) > 1:
-            given["tests"] = list(map("{}:{}".format, given["tests"], trials.sides))
+            given["tests"] = sided_tests(trials)
         for name in map(str, {*given["models"], *given["tests"]}):
             if name.split() != [name]:
                 raise ValueError(f"the id {name!r} holds a blank, which splits columns; rename it")

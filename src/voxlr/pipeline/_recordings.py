@@ -10,6 +10,7 @@ import numpy as np
 
 from voxlr._lazy import Lazy, LazyMapping, as_lazy
 from voxlr._parallel import map_chunks, progress_bar
+from voxlr._trials import known_as
 from voxlr._validation import Array
 from voxlr.features import FrontEnd
 from voxlr.gmm._model import as_frames
@@ -64,7 +65,7 @@ def look_up(recordings: Mapping[str, Any] | Sequence[Any], ids: Sequence[str]) -
         recordings = LazyMapping(recordings)
     if not isinstance(recordings, Mapping):
         raise ValueError("recordings must be found by id; give a dict, or an io.AudioFolder")
-    names = [name if name in recordings else name.removesuffix(":a") for name in ids]
+    names = [known_as(name, recordings) for name in ids]
     if missing := [name for name in names if name not in recordings]:
         raise ValueError(
             f"{len(missing):,} id(s) of the trials have no recording, such as {missing[0]!r}; "

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from voxlr._lazy import Lazy
 from voxlr._parallel import map_chunks, progress_bar
+from voxlr._trials import sided_tests
 from voxlr._validation import Array, as_ids, as_trials, check_choice
 from voxlr.calibration import Calibration
 from voxlr.features import FrontEnd
@@ -201,9 +202,7 @@ class System:
         table: Any = trials
         if table.models is None:
             raise ValueError("the trials have no ids; read a list with a model and a test column")
-        tests = table.tests
-        if table.sides is not None:
-            tests = list(map("{}:{}".format, tests, table.sides))
+        tests = sided_tests(table)
         (model_ids, rows), (test_ids, columns) = _index(table.models), _index(tests)
 
         owners: list[str] = []

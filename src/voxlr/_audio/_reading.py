@@ -3,7 +3,6 @@
 import io
 import os
 import re
-from math import gcd
 from numbers import Integral
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import desphere
 import numpy as np
 import soundfile
 
+from voxlr._audio._resampling import resample
 from voxlr._files import PathLike
 from voxlr._validation import Array, as_sample_rate, check_finite
 
@@ -18,7 +18,6 @@ Channel = int | str | None
 
 _BLOCK_SAMPLES = 1 << 20
 _MAX_SAMPLES = 1 << 31
-_MAX_RATIO_TERM = 100_000
 # A program that writes to a pipe cannot go back for the sizes, so it puts 0 or about 2 or 4 GiB.
 _PLACEHOLDERS = (range(0x7F00_0000, 0x8001_0000), range(0xFFFF_0000, 1 << 32))
 # libsndfile reads a cut file without complaint, but its log shows the cut.
@@ -72,9 +71,8 @@ def read_span(
         ) from error
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
-    if sample_rate is None or as_sample_rate(sample_rate) == rate:
-        return signal, rate
-    return _resample(signal, rate, int(sample_rate)), int(sample_rate)
+    wanted = rate if sample_rate is None else as_sample_rate(sample_rate)
+    return resample(signal, rate, wanted), wanted
 
 
 def _readable(path: PathLike) -> str | io.BytesIO:
@@ -173,13 +171,3 @@ def _read(file: soundfile.SoundFile, channel: int, span: tuple[float, float | No
 def _has_length_tag(source: str | io.BytesIO) -> bool:
     content = source.getvalue() if isinstance(source, io.BytesIO) else Path(source).read_bytes()
     return re.search(b"\0(Xing|Info)\0\0\0", content) is not None
-
-
-def _resample(signal: Array, old_rate: int, new_rate: int) -> Array:
-    from scipy.signal import resample_poly
-
-    common = gcd(old_rate, new_rate)
-    up, down = new_rate // common, old_rate // common
-    if max(up, down) > _MAX_RATIO_TERM or len(signal) * up > _MAX_SAMPLES * down:
-        raise ValueError(f"cannot resample from {old_rate} to {new_rate} Hz; check both rates")
-    return resample_poly(signal, up, down).astype(np.float32, copy=False)
