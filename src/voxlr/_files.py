@@ -1,11 +1,16 @@
 """Writing a file so that a failure leaves the old one intact, and reading arrays back safely."""
 
+import errno
 import os
+import shutil
+import stat
+import time
 import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from math import prod
 from pathlib import Path
 from tokenize import TokenError
@@ -17,22 +22,89 @@ from voxlr._validation import Array
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+# A write that is still running touches its file far more often than this.
+_ABANDONED_SECONDS = 3600
+
 
 @contextmanager
 def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
-    """Yield a binary file that takes the place of `path` only once it is written whole."""
-    target = Path(path).resolve()
+    """Yield a binary file that takes the place of `path` only once it is written whole.
+
+    It keeps the old file's permissions. A failure to write raises an `OSError` that names `path`.
+    """
+    target = Path(os.path.realpath(path))
+    partial = target.parent / f".{uuid.uuid4().hex}.partial"
+    if os.path.exists(path) and not os.path.isfile(path):
+        # A pipe or a device takes the bytes as they come, and must not be replaced.
+        with _naming(path, partial), open(path, "wb") as stream:
+            yield stream
+        return
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot write {path}: create the folder {target.parent} first")
-    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+    _remove_abandoned(target.parent)
     try:
-        with partial.open("xb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(target)
+        with _naming(path, partial):
+            with _new_file(partial) as file:
+                _copy_permissions(target, file)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
+
+
+@contextmanager
+def _naming(path: PathLike, partial: Path) -> Iterator[None]:
+    """Put the user's path in an error that names the partial file, or none."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename is not None and str(partial) not in (error.filename, error.filename2):
+            raise
+        cause = f"{error.strerror or error}; check the disk's free space and permissions to write"
+        raise OSError(error.errno or errno.EIO, cause, os.fspath(path)) from error
+
+
+@contextmanager
+def _new_file(path: Path) -> Iterator[BinaryIO]:
+    """Where Linux allows, a file gets its name last, so that a killed process leaves nothing."""
+    try:
+        unnamed = os.open(path.parent, os.O_TMPFILE | os.O_RDWR, 0o666)
+    except (AttributeError, OSError):
+        unnamed = None
+    with open(path, "xb") if unnamed is None else open(unnamed, "r+b") as file:
+        yield file
+        if unnamed is not None:
+            try:
+                # Only with a src_dir_fd does Python make the call that follows this link.
+                os.link(f"/proc/self/fd/{unnamed}", path, src_dir_fd=unnamed)
+            except OSError:
+                with open(path, "xb") as copy:
+                    _copy_permissions(unnamed, copy)
+                    file.seek(0)
+                    shutil.copyfileobj(file, copy)
+
+
+def _copy_permissions(source: Path | int, file: BinaryIO) -> None:
+    """Give a file, before it holds anything, the owners and mode of `source`, as far as allowed."""
+    if os.name == "posix" and os.path.exists(source):
+        old = os.stat(source)
+        for owners in (-1, old.st_gid), (old.st_uid, -1):
+            with suppress(OSError):
+                os.chown(file.fileno(), *owners)
+        with suppress(OSError):
+            os.chmod(file.fileno(), stat.S_IMODE(old.st_mode))
+
+
+@cache
+def _remove_abandoned(folder: Path) -> None:
+    """Clear what killed writes left in a folder: once in a process, as a store has many files."""
+    for partial in folder.glob(f".{'[0-9a-f]' * 32}.partial"):
+        with suppress(OSError):
+            if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
+                partial.unlink()
 
 
 def read_npy(file: IO[bytes], size: int) -> Array:

@@ -1,24 +1,29 @@
 """The one map over recordings: joblib runs it, on the user's backend if one is set."""
 
+import os
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from math import ceil
 from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import Parallel, delayed, effective_n_jobs, wrap_non_picklable_objects
+from joblib.parallel import get_active_backend
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from voxlr._validation import Array
+from voxlr._warnings import warn
 
 T = TypeVar("T")
 
 # Chunks do not depend on the number of workers, so neither does the order of any sum.
 _MAX_CHUNK_SIZE = 64
+_TASKS_IN_WAVE = 4
 
 
 def progress_bar(show: bool, description: str, total: int, unit: str = "recording") -> tqdm:
@@ -37,21 +42,47 @@ def map_chunks(
     """Yield `function` of consecutive slices of `items`, in order, and count them on `bar`.
 
     Work made of many small steps, such as extraction, holds Python's lock and needs `processes`.
+    A warning in a worker process is raised again here.
     """
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ValueError(f"n_jobs must be a number of workers, or -1 for all cores, not {n_jobs!r}")
     size = max(1, min(ceil(len(items) / n_chunks), _MAX_CHUNK_SIZE))
     starts = range(0, len(items), size)
-    # Bound into the function, data travels with its task. As an argument, Dask would scatter it to
-    # one worker, and lose it with that worker.
-    tasks = (delayed(partial(function, items[start : start + size]))() for start in starts)
+    tasks = (partial(_run, os.getpid(), function, items[start : start + size]) for start in starts)
     n_workers = effective_n_jobs(n_jobs)
-    prefer = "processes" if processes else "threads"
     with threadpool_limits(1) if n_workers > 1 else nullcontext():
-        parallel = Parallel(n_workers, prefer=prefer, return_as="generator", batch_size=1)
-        for result, start in zip(parallel(tasks), starts, strict=True):
+        outcomes = _outcomes(tasks, n_workers, processes)
+        for (result, raised), start in zip(outcomes, starts, strict=True):
+            for warning in raised:
+                warn(*warning)
             bar.update(min(size, len(items) - start))
             yield result
+
+
+def _outcomes(tasks: Iterator[Callable[[], T]], n_workers: int, processes: bool) -> Iterator[T]:
+    """Run the tasks on the active backend, and yield their results in order."""
+    backend, _ = get_active_backend()
+    # Bound into the function, data travels with its task. As an argument, Dask would scatter it to
+    # one worker, and lose it with that worker.
+    if n_workers == 1 or backend.supports_return_generator:
+        on_threads = not processes or getattr(backend, "uses_threads", False)
+        prefer = "threads" if on_threads else "processes"
+        parallel = Parallel(n_workers, prefer=prefer, return_as="generator", batch_size=1)
+        yield from parallel(delayed(task)() for task in tasks)
+        return
+    # A backend such as "multiprocessing" returns only whole lists, and cannot pickle a closure.
+    with Parallel(n_workers, batch_size=1) as parallel:
+        while wave := list(islice(tasks, _TASKS_IN_WAVE * n_workers)):
+            yield from parallel(delayed(wrap_non_picklable_objects(task))() for task in wave)
+
+
+def _run(caller: int, function: Callable[[Any], T], chunk: Any) -> tuple[T, list[Any]]:
+    """A chunk's result, and the warnings that the calling process would otherwise never see."""
+    if os.getpid() == caller:
+        return function(chunk), []
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        result = function(chunk)
+    return result, [(str(record.message), record.category) for record in caught]
 
 
 def stack(blocks: Iterator[Array], n_rows: int) -> Array:
