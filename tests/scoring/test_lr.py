@@ -45,6 +45,21 @@ def test_nap_lr(compensation, top):
     )
 
 
+@pytest.mark.parametrize("compensation", ["model", "feature", "asymmetric"])
+def test_models_enrolled_once_score_as_nap_lr_does(compensation):
+    if compensation == "feature":
+        clean = [nap.compensate_features(SUBSPACE, UBM, x, relevance=8) for x in ENROLMENTS]
+        models = gmm.supervectors(UBM, clean, relevance=8)
+    else:
+        models = nap.project(SUBSPACE, gmm.supervectors(UBM, ENROLMENTS, relevance=8))
+    options = {"compensation": compensation, "relevance": 8}
+    assert_allclose(
+        lr_scores(UBM, models, TESTS, subspace=SUBSPACE, **options),
+        nap_lr_scores(UBM, SUBSPACE, ENROLMENTS, TESTS, **options),
+        atol=1e-7,
+    )
+
+
 def test_blocks_of_frames_and_models_change_nothing(monkeypatch):
     whole = lr_scores(UBM, MODELS, TESTS)
     monkeypatch.setattr(_top, "_BLOCK_ROWS", 70)
@@ -78,6 +93,7 @@ def test_a_trial_list_works_only_on_its_trials(monkeypatch):
         ({"trials": ([-1], [0])}, "names model -1"),
         ({"trials": [(0, 1), (1, 1), (2, 0)]}, "transpose"),
         ({"trials": ([True], [False])}, "np.nonzero"),
+        ({"compensation": "both"}, "compensation must be one of"),
         ({"top": 0}, "top must be"),
         ({"n_jobs": 0}, "n_jobs must be"),
     ],

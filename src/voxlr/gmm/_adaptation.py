@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from voxlr._lazy import Lazy, as_lazy
+from voxlr._mixture import Kernel, as_frames, each_recording, kernel_of, map_means, supervector
 from voxlr._parallel import map_chunks, progress_bar, stack
 from voxlr._validation import Array, as_array, check_positive, freeze
-from voxlr.gmm._kernel import Kernel
-from voxlr.gmm._model import GMM, as_frames, each_recording
+from voxlr.gmm._model import GMM
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,7 +65,7 @@ def statistics(gmm: GMM, frames: ArrayLike) -> Statistics:
     >>> counts, sums
     (array([2.]), array([[3.]]))
     """
-    return Statistics(*_counts_and_sums(Kernel(gmm), as_frames(frames, gmm)), gmm.id)
+    return Statistics(*kernel_of(gmm).statistics(as_frames(frames, gmm)), gmm.id)
 
 
 def map_adapt(ubm: GMM, frames: ArrayLike | Statistics, *, relevance: float = 16) -> GMM:
@@ -88,7 +88,7 @@ def map_adapt(ubm: GMM, frames: ArrayLike | Statistics, *, relevance: float = 16
     stats = frames if isinstance(frames, Statistics) else statistics(ubm, frames)
     if stats.ubm_id != ubm.id:
         raise ValueError(f"{stats} do not belong to {ubm}; compute them with that UBM")
-    return replace(ubm, means=_map_means(ubm, stats.counts, stats.sums, relevance))
+    return replace(ubm, means=map_means(ubm, stats.counts, stats.sums, relevance))
 
 
 def supervectors(
@@ -108,25 +108,11 @@ def supervectors(
     """
     check_positive(relevance, "relevance")
     items = as_lazy(recordings, "recordings")
-    work = partial(_supervectors, Kernel(ubm), relevance)
+    work = partial(_supervectors, kernel_of(ubm), relevance)
     with progress_bar(progress, "supervectors", len(items)) as bar:
         return stack(map_chunks(work, items, n_jobs, bar), len(items))
-
-
-def supervector(kernel: Kernel, frames: Array, relevance: float) -> Array:
-    """One recording's supervector, for callers that have validated it."""
-    return _map_means(kernel.gmm, *_counts_and_sums(kernel, frames), relevance).ravel()
 
 
 def _supervectors(kernel: Kernel, relevance: float, recordings: Lazy) -> Array:
     each = each_recording(recordings, kernel.gmm)
     return np.array([supervector(kernel, frames, relevance) for frames in each])
-
-
-def _counts_and_sums(kernel: Kernel, frames: Array) -> tuple[Array, Array]:
-    sums = kernel.moments(frames, order=1).sums
-    return sums[0], sums[1:].T + np.outer(sums[0], kernel.centre)
-
-
-def _map_means(ubm: GMM, counts: Array, sums: Array, relevance: float) -> Array:
-    return (sums + relevance * ubm.means) / (counts[:, None] + relevance)

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from tqdm import tqdm
 
 from voxlr._lazy import Lazy, as_lazy
+from voxlr._mixture import Kernel, Moments, each_recording
 from voxlr._parallel import map_chunks, progress_bar
 from voxlr._validation import Array, check_probability
-from voxlr.gmm._kernel import Kernel, Moments
-from voxlr.gmm._model import GMM, each_recording
+from voxlr.gmm._model import GMM
 
 # A component that draws less than this fraction of one frame has starved.
 _STARVED = 0.01

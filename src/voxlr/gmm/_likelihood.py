@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from voxlr._mixture import as_frames, kernel_of
 from voxlr._validation import Array
-from voxlr.gmm._kernel import Kernel
-from voxlr.gmm._model import GMM, as_frames
+from voxlr.gmm._model import GMM
 
 
 def log_likelihood(gmm: GMM, frames: ArrayLike) -> Array:
@@ -16,7 +16,7 @@ def log_likelihood(gmm: GMM, frames: ArrayLike) -> Array:
     >>> log_likelihood(GMM([1.0], [[0.0]], [[1.0]]), [[0.0], [1.0]]).round(3)
     array([-0.919, -1.419])
     """
-    return Kernel(gmm).log_likelihood(as_frames(frames, gmm))
+    return kernel_of(gmm).log_likelihood(as_frames(frames, gmm))
 
 
 def responsibilities(gmm: GMM, frames: ArrayLike) -> Array:
@@ -29,6 +29,6 @@ def responsibilities(gmm: GMM, frames: ArrayLike) -> Array:
     """
     frames = as_frames(frames, gmm)
     result = np.empty((len(frames), gmm.n_components))
-    for rows, _, posteriors, totals, _ in Kernel(gmm).posteriors(frames):
+    for rows, _, posteriors, totals, _ in kernel_of(gmm).posteriors(frames):
         result[rows] = posteriors / totals[:, None]
     return result

@@ -1,19 +1,19 @@
-"""The Gaussian mixture, and checks that data fit it."""
+"""The Gaussian mixture."""
 
 import hashlib
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from voxlr._lazy import Lazy
-from voxlr._validation import Array, as_array, as_numbers, freeze
+from voxlr._mixture import as_frames, each_recording
+from voxlr._validation import Array, as_array, freeze
 
 if TYPE_CHECKING:
     from sklearn.mixture import GaussianMixture
+
+__all__ = ["GMM", "as_frames", "each_recording"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -110,42 +110,3 @@ class GMM:
         mixture.precisions_cholesky_ = self.variances**-0.5
         mixture.n_features_in_ = self.n_features
         return mixture
-
-
-def kernel_scale(ubm: GMM) -> Array:
-    """The factors sqrt(weight / variance) under which the kernel of eq. 9 is a dot product."""
-    return np.sqrt(ubm.weights[:, None] / ubm.variances).ravel()
-
-
-def as_frames(frames: ArrayLike, gmm: GMM | None, name: str = "frames") -> Array:
-    """Validate one recording, and its width against a model's."""
-    array = as_numbers(frames, name)
-    if array.ndim == 1 and array.size and name != "frames":
-        raise ValueError(
-            f"{name} has shape {array.shape}, not (frames, features); give a list of recordings "
-            "as frames, such as [extract(signal, sample_rate)]"
-        )
-    array = as_array(array, name, "frames", "features")
-    if gmm is not None and array.shape[1] != gmm.n_features:
-        raise ValueError(
-            f"{name} has {array.shape[1]} columns but the UBM has {gmm.n_features}; "
-            "extract both with the same settings"
-        )
-    return array
-
-
-def each_recording(recordings: Lazy, gmm: GMM | None, kind: str = "recording") -> Iterator[Array]:
-    """Load and validate the recordings, one at a time."""
-    for name, frames in zip(recordings.names, recordings, strict=True):
-        yield as_frames(frames, gmm, f"{kind} {name}")
-
-
-def as_supervectors(values: ArrayLike, ubm: GMM, name: str) -> Array:
-    """Validate a matrix of supervectors, and their length against a UBM's."""
-    array = as_array(values, name, "recordings", "components * features")
-    if array.shape[1] != ubm.means.size:
-        raise ValueError(
-            f"{name} has supervectors of length {array.shape[1]} but {ubm} needs "
-            f"{ubm.means.size}; make them with that UBM"
-        )
-    return array

@@ -3,12 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from voxlr._mixture import as_frames, check_subspace, kernel_of, supervector
 from voxlr._validation import Array, check_positive
 from voxlr.gmm import GMM
-from voxlr.gmm._adaptation import supervector
-from voxlr.gmm._kernel import Kernel
-from voxlr.gmm._model import as_frames
-from voxlr.nap._subspace import ChannelSubspace, as_vectors, check_ubm
+from voxlr.nap._subspace import ChannelSubspace, as_vectors
 
 
 def channel(subspace: ChannelSubspace, supervectors: ArrayLike) -> Array:
@@ -77,17 +75,11 @@ def compensate_features(
     >>> compensate_features(subspace, ubm, np.full((16, 2), 2.0))[0]
     array([1., 2.])
     """
-    check_ubm(subspace, ubm)
+    check_subspace(subspace, ubm)
     check_positive(relevance, "relevance")
-    return compensated(subspace, Kernel(ubm), relevance, as_frames(frames, ubm))
-
-
-def compensated(
-    subspace: ChannelSubspace, kernel: Kernel, relevance: float, frames: Array
-) -> Array:
-    """`compensate_features`, for callers that have validated its input."""
+    kernel, frames = kernel_of(ubm), as_frames(frames, ubm)
     shifts = channel(subspace, supervector(kernel, frames, relevance))
-    shifts = shifts.reshape(kernel.gmm.means.shape).astype(frames.dtype)
+    shifts = shifts.reshape(ubm.means.shape).astype(frames.dtype)
     result = np.empty_like(frames)
     for rows, _, posteriors, totals, _ in kernel.posteriors(frames):
         result[rows] = frames[rows] - posteriors @ shifts / totals[:, None]

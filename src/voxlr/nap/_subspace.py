@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from voxlr._validation import Array, as_array, freeze
-from voxlr.gmm import GMM
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,15 +48,6 @@ class ChannelSubspace:
     def rank(self) -> int:
         """The number of directions."""
         return self.basis.shape[1]
-
-
-def check_ubm(subspace: ChannelSubspace, ubm: GMM) -> None:
-    """Refuse a subspace that belongs to another UBM."""
-    if len(subspace.basis) != ubm.means.size or subspace.ubm_id not in (None, ubm.id):
-        raise ValueError(
-            f"the subspace, {subspace}, comes from another UBM than {ubm}; "
-            "train it on that UBM's supervectors"
-        )
 
 
 def as_vectors(subspace: ChannelSubspace, values: ArrayLike, name: str) -> Array:

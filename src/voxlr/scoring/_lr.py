@@ -8,15 +8,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from voxlr._lazy import Lazy, as_lazy
+from voxlr._mixture import (
+    Kernel,
+    as_frames,
+    as_supervectors,
+    check_subspace,
+    each_recording,
+    kernel_of,
+    supervector,
+)
 from voxlr._parallel import map_chunks, progress_bar, stack
 from voxlr._validation import Array, as_trials, check_choice, check_count, check_positive
 from voxlr.gmm import GMM
-from voxlr.gmm._adaptation import supervector
-from voxlr.gmm._kernel import Kernel
-from voxlr.gmm._model import as_frames, as_supervectors, each_recording
-from voxlr.nap import ChannelSubspace, channel, project
-from voxlr.nap._compensation import compensated
-from voxlr.nap._subspace import check_ubm
+from voxlr.nap import ChannelSubspace, channel, compensate_features, project
 from voxlr.scoring._top import model_terms, top_scores
 
 COMPENSATIONS = ("model", "feature", "asymmetric")
@@ -27,6 +31,9 @@ def lr_scores(
     models: ArrayLike,
     tests: Sequence[ArrayLike],
     *,
+    subspace: ChannelSubspace | None = None,
+    compensation: str = "model",
+    relevance: float = 16,
     top: int | None = 5,
     trials: Sequence[ArrayLike] | None = None,
     n_jobs: int | None = None,
@@ -40,6 +47,15 @@ def lr_scores(
     models : (M, K·D)
         Supervectors. The models share the UBM's weights and variances.
     tests : sequence of (T, D)
+        The frames of each test.
+    subspace : ChannelSubspace, optional
+        Compensates each test's channel. The models must already be free of theirs: `project` them
+        or, for "feature", adapt them on `compensate_features`. The scores are then those of
+        `nap_lr_scores`, from models that were enrolled once.
+    compensation : {"model", "feature", "asymmetric"}
+        With `subspace`, as for `nap_lr_scores`.
+    relevance : float
+        With `subspace`, for the MAP adaptation that finds a test's channel.
     top : int or None
         Both likelihoods use only each frame's `top` best components under the UBM. None uses all,
         and is exact.
@@ -56,8 +72,11 @@ def lr_scores(
     array([[ 0.5],
            [-1.5]])
     """
+    check_choice(compensation, "compensation", COMPENSATIONS)
     models = as_supervectors(models, ubm, "models")
-    return Scorer(ubm, top=top).score(models, tests, trials, n_jobs, progress)
+    return Scorer(ubm, subspace, compensation, relevance, top).score(
+        models, tests, trials, n_jobs, progress
+    )
 
 
 def nap_lr_scores(
@@ -118,12 +137,12 @@ class Scorer:
         if self.top is not None:
             check_count(self.top, "top")
         if self.subspace is not None:
-            check_ubm(self.subspace, self.ubm)
+            check_subspace(self.subspace, self.ubm)
 
     def enrol(self, recordings: Sequence[ArrayLike], n_jobs: int | None, progress: bool) -> Array:
         """The supervector of each recording, free of its channel."""
         items = as_lazy(recordings, "enrolments")
-        work = partial(self._enrol_chunk, Kernel(self.ubm))
+        work = self._enrol_chunk
         with progress_bar(progress, "enrolment", len(items)) as bar:
             return stack(map_chunks(work, items, n_jobs, bar), len(items))
 
@@ -148,7 +167,7 @@ class Scorer:
             jobs = [(items[i : i + 1], rows) for i, rows in zip(used, wanted, strict=True)]
 
         prepared = models if self.top is None else model_terms(self.ubm, models)
-        work = partial(self._score_chunk, Kernel(self.ubm), prepared)
+        work = partial(self._score_chunk, prepared)
         with progress_bar(progress, "LR scoring", len(jobs)) as bar:
             chunks = map_chunks(work, jobs, n_jobs, bar)
             scores = np.concatenate(list(chunks))
@@ -158,34 +177,36 @@ class Scorer:
         result[order] = scores
         return result
 
-    def _enrol_chunk(self, kernel: Kernel, recordings: Lazy) -> Array:
+    def _enrol_chunk(self, recordings: Lazy) -> Array:
+        kernel = kernel_of(self.ubm)
         each = each_recording(recordings, self.ubm, "enrolment")
         if self.subspace is not None and self.compensation == "feature":
-            each = (compensated(self.subspace, kernel, self.relevance, frames) for frames in each)
+            each = map(
+                partial(compensate_features, self.subspace, self.ubm, relevance=self.relevance),
+                each,
+            )
         models = np.array([supervector(kernel, frames, self.relevance) for frames in each])
         if self.subspace is None or self.compensation == "feature":
             return models
         return project(self.subspace, models)
 
-    def _score_chunk(
-        self, kernel: Kernel, models: Array, jobs: list[tuple[Lazy, Array | None]]
-    ) -> Array:
+    def _score_chunk(self, models: Array, jobs: list[tuple[Lazy, Array | None]]) -> Array:
         scores = []
         for test, rows in jobs:
             frames = as_frames(test[0], self.ubm, f"test {test.names[0]}")
             # `model_terms` has the models on its second axis.
             chosen = models if rows is None else models.take(rows, axis=models.ndim - 2)
-            scores.append(self._score_test(kernel, chosen, frames))
+            scores.append(self._score_test(chosen, frames))
         return np.concatenate(scores)
 
-    def _score_test(self, kernel: Kernel, models: Array, frames: Array) -> Array:
-        ubm, shift = self.ubm, np.zeros(1)
+    def _score_test(self, models: Array, frames: Array) -> Array:
+        ubm, kernel, shift = self.ubm, kernel_of(self.ubm), np.zeros(1)
         if self.subspace is not None and self.compensation == "model":
             # Model and UBM move alike, so the offsets between them stay as they are.
             shift = channel(self.subspace, supervector(kernel, frames, self.relevance))
             kernel = _with_means(ubm, ubm.supervector + shift)
         elif self.subspace is not None:
-            frames = compensated(self.subspace, kernel, self.relevance, frames)
+            frames = compensate_features(self.subspace, ubm, frames, relevance=self.relevance)
 
         if self.top is not None:
             return top_scores(kernel, models, frames, min(self.top, ubm.n_components))

@@ -11,9 +11,9 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import logsumexp
 
+from voxlr._mixture import Kernel
 from voxlr._validation import Array
 from voxlr.gmm import GMM
-from voxlr.gmm._kernel import Kernel
 
 _BLOCK_ROWS, _BLOCK_CELLS, _BLOCK_MODELS = 1 << 16, 1 << 23, 8
 _LEAST_RATIO = 1e-30
@@ -98,7 +98,7 @@ def _group_by_component(
 def _best_components(kernel: Kernel, frames: Array, top: int) -> tuple[Array, Array]:
     """Each frame's best components, and their log posteriors among themselves, both (T, top)."""
     # Small integers sort in linear time.
-    components = np.empty((top, len(frames)), np.min_scalar_type(kernel.gmm.n_components))
+    components = np.empty((top, len(frames)), np.min_scalar_type(len(kernel.gmm.weights)))
     values = np.empty((top, len(frames)))
     for rows, _, joints in kernel.log_joints(frames):
         cells, row_starts = joints.reshape(-1), np.arange(0, joints.size, joints.shape[1])

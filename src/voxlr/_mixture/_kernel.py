@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csc_array
 
+from voxlr._mixture._checks import Mixture
 from voxlr._validation import Array
-from voxlr.gmm._model import GMM
 
 # Frames times components in a block, chosen so that the block stays in a core's own cache.
 _BLOCK_CELLS = 1 << 17
@@ -37,7 +38,7 @@ class Moments:
 class Kernel:
     """A GMM prepared for blocks of frames. Threads may share one."""
 
-    def __init__(self, gmm: GMM) -> None:
+    def __init__(self, gmm: Mixture) -> None:
         self.gmm = gmm
         # Only means near the heaviest one count, since an outlier may hold a component of its own.
         heaviest = gmm.weights.argmax()
@@ -97,7 +98,7 @@ class Kernel:
     def moments(self, frames: Array, order: int) -> Moments:
         """The posterior-weighted sums of powers of x - `centre`, (1 + order·D, K)."""
         n_powers = 1 + order * frames.shape[1]
-        sums, total = np.zeros((self.gmm.n_components, n_powers)), 0.0
+        sums, total = np.zeros((len(self.gmm.weights), n_powers)), 0.0
         is_sparse = True
         for _, powers, joints in self.log_joints(frames):
             peaks = _row_peaks(joints)
@@ -114,11 +115,22 @@ class Kernel:
             total += (peaks + np.log(totals)).sum(dtype=np.float64)
         return Moments(sums.T, total)
 
+    def statistics(self, frames: Array) -> tuple[Array, Array]:
+        """The sums of each component's posteriors, (K,), and of the frames so weighted, (K, D)."""
+        sums = self.moments(frames, order=1).sums
+        return sums[0], sums[1:].T + np.outer(sums[0], self.centre)
+
     def _matrix_for(self, frames: Array) -> Array:
         if frames.dtype != np.float32 or self._matrix32 is None:
             return self._matrix
         reach = max(frames.max() - self.centre.min(), self.centre.max() - frames.min())
         return self._matrix32 if reach * self._sharpness < _FLOAT32_MAX_RANGE else self._matrix
+
+
+@lru_cache(maxsize=4)
+def kernel_of(gmm: Mixture) -> Kernel:
+    """A model's kernel, kept for callers that come with one recording at a time."""
+    return Kernel(gmm)
 
 
 def _row_peaks(joints: Array) -> Array:
