@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import logit
@@ -48,6 +49,44 @@ def test_separable_classes_give_finite_llrs_and_a_warning(scores):
 def test_distances_get_a_warning():
     with pytest.warns(UserWarning, match="negate them"):
         fit_logistic(-SYSTEMS[:, 0], LABELS)
+
+
+@pytest.mark.filterwarnings("ignore:the classes are separable")
+@pytest.mark.parametrize(
+    "scores", [SYSTEMS[:, 0], SYSTEMS, SYSTEMS[:, 0] + 50 * LABELS], ids=["one", "fusion", "apart"]
+)
+def test_a_whole_weight_counts_as_copies(scores):
+    copies = np.random.default_rng(0).integers(4, size=3000)
+    expected = fit_logistic(scores.repeat(copies, axis=0), LABELS.repeat(copies), prior=0.2)
+    absent = np.where(copies, scores.T, np.nan).T
+    fit = fit_logistic(absent, LABELS, prior=0.2, weights=copies)
+    assert_allclose(fit(scores), expected(scores), atol=1e-6)
+
+
+def test_the_scale_of_the_weights_does_not_matter():
+    weights = np.random.default_rng(0).random(3000)
+    small, large = (fit_logistic(SYSTEMS, LABELS, weights=k * weights) for k in (1e-9, 1e9))
+    assert_allclose(small(SYSTEMS), large(SYSTEMS), atol=1e-6)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_column_of_durations_draws_no_advice():
+    seconds = np.random.default_rng(0).lognormal(2 - 0.3 * LABELS)
+    assert fit_logistic(np.c_[seconds, SYSTEMS[:, 0]], LABELS).slope[0] < 0
+    with pytest.warns(UserWarning, match="in system 1; .* negate them"):
+        fit_logistic(np.c_[seconds, -SYSTEMS[:, 0]], LABELS)
+
+
+def test_named_columns_are_matched_by_name():
+    table = pd.DataFrame(SYSTEMS, columns=["lr", "svm", "plda"])
+    fit = fit_logistic(table, LABELS)
+    expected, shuffled = fit(SYSTEMS), table[["plda", "lr", "svm"]].assign(note="x")
+    assert_allclose(fit(shuffled), expected)
+    assert_allclose([fit(shuffled.iloc[7]), fit(shuffled.iloc[7].to_dict())], expected[7])
+    with pytest.raises(ValueError, match=r"lacks the column\(s\) \['svm'\]"):
+        fit(shuffled.drop(columns="svm"))
+    with pytest.warns(UserWarning, match="taken by position"):
+        assert_allclose(fit(table.add_suffix("_eval")), expected)
 
 
 def test_refusals():

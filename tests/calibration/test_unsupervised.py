@@ -94,6 +94,12 @@ def test_labels_that_contradict_the_fit_are_a_doubt():
         assert not fit_semi_supervised(known / 10 - 3, labels, SCORES).reliable
 
 
+def test_a_matrix_is_the_list_of_its_trials():
+    matrix = np.random.default_rng(0).normal(5.0 * (np.arange(30)[:, None] == np.arange(300) % 30))
+    listed = fit_unsupervised(matrix.ravel(), trials=np.indices(matrix.shape).reshape(2, -1))
+    assert_allclose(fit_unsupervised(matrix)(matrix), listed(matrix))
+
+
 DOUBTFUL = {
     "no targets": RNG.normal(size=50_000),
     "no targets, skewed": RNG.gumbel(size=50_000),

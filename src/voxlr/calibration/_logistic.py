@@ -1,33 +1,64 @@
 """Prior-weighted logistic regression, for one system or a fusion of several."""
 
+from dataclasses import dataclass, replace
+from typing import Self
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import logit
 
-from voxlr._validation import Array, as_array, as_labels, check_probability
+from voxlr._scores import Labelled, as_labelled
+from voxlr._validation import Array, check_probability
 from voxlr._warnings import warn
+from voxlr.calibration._columns import column_names
+from voxlr.calibration._marks import find_marks, name_marks
+from voxlr.calibration._newton import Side, Solution, loss, separates, solve
 from voxlr.calibration._results import LogisticCalibration, UnreliableCalibrationWarning
 
-_BLOCK = 1 << 15
-_START_TRIALS = 50_000
-_MAX_ITER = 100
-_TOLERANCE = 1e-13
+# Past this many units a score is as good as infinite, and its square still fits a float.
+_MAX_REACH = 1e100
+# Marks decide a fit if they change the other trials' LLRs by this fraction of their size.
+_DECISIVE = 0.1
 
 
 def fit_logistic(
-    scores: ArrayLike, labels: ArrayLike, *, prior: float = 0.5
+    scores: ArrayLike, labels: ArrayLike, *, prior: float = 0.5, weights: ArrayLike | None = None
 ) -> LogisticCalibration:
     """Fit the linear map that minimises the cross-entropy at a prior: at 0.5, Cllr.
 
     There is no regularisation. If the classes do not overlap, the best slope is infinite; the fit
-    then warns, and softens each class's labels by one trial in its count (Platt, 1999).
+    then warns, and softens each class's labels by one trial in its count (Platt, 1999). It also
+    warns if a few far scores on the wrong side, such as marks of failed trials, decide it.
 
     Parameters
     ----------
     scores : (trials,), or (trials, systems) for a fusion
-    labels : (trials,)
+        Higher for a target. A fusion may have columns of other kinds too, such as durations. It
+        remembers the column names of a DataFrame.
+    labels : (trials,) of bool
+        True for a target.
     prior : float
         The targets' share of the weight.
+    weights : (trials,), optional
+        Each trial's weight within its class. A whole number counts as that many copies.
+
+    Returns
+    -------
+    LogisticCalibration
+        Call it on scores to get LLRs.
+
+    See Also
+    --------
+    fit_supervised : Fits a density to each class instead.
+    cross_validate : LLRs from fits that never saw the trial's speakers.
+
+    References
+    ----------
+    Brümmer et al. (2007), "Fusion of heterogeneous speaker recognition systems in the STBU
+    submission for the NIST speaker recognition evaluation 2006".
+
+    Platt (1999), "Probabilistic outputs for support vector machines and comparisons to regularized
+    likelihood methods".
 
     Examples
     --------
@@ -36,34 +67,80 @@ def fit_logistic(
     array([-1.36,  0.  ,  1.36])
     """
     check_probability(prior, "prior")
-    is_fusion = np.ndim(scores) > 1
-    values = as_array(scores, "scores", *(("trials", "systems") if is_fusion else ("trials",)))
-    is_target = as_labels(labels, len(values))
-    columns = values.reshape(len(values), -1).T
-    classes = [
-        columns.compress(mask, axis=1).astype(float, copy=False) for mask in (~is_target, is_target)
-    ]
-    centres, units = _standardize(classes)
-    _check_direction(classes)
+    trials = as_systems(scores, labels, weights)
+    problem = Problem.of(trials)
+    _check_direction(problem.real())
+    solution = solve(problem.real(), prior)
+    if problem.has_marks:
+        solution = _with_marks(problem, prior, solution, trials.scores)
+    warn_about(solution)
+    slope = solution.line[1:] / problem.units
+    offset = float(solution.line[0] - logit(prior) - slope @ problem.centres)
+    if trials.scores.ndim == 1:
+        return LogisticCalibration(float(slope[0]), offset, solution.converged)
+    return LogisticCalibration(slope, offset, solution.converged, column_names(scores))
 
-    # A subset brings Newton's method close, so that few steps need every trial.
-    subsets = [rows[:, :: 1 + rows.shape[1] // _START_TRIALS] for rows in classes]
-    weights, _ = _newton(subsets, prior, np.zeros(len(columns) + 1), soften=True)
-    is_separable = _separates(classes, weights)
-    if not is_separable:
-        sharp, converged = _newton(classes, prior, weights, soften=False)
-        is_separable = _separates(classes, sharp)
-    if is_separable:
+
+def as_systems(scores: ArrayLike, labels: ArrayLike, weights: ArrayLike | None = None) -> Labelled:
+    """Validate the labelled scores of one system, or of several as columns."""
+    axes = ("trials", "systems") if np.ndim(scores) > 1 else ("trials",)
+    return as_labelled(scores, labels, weights, axes=axes)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Each class's scores as ``(score - centres) / units``, and its trials' places in the list.
+
+    `marks` is True where a system's score marks a failed trial, (systems, trials).
+    """
+
+    sides: list[Side]
+    classes: list[Array]
+    marks: Array
+    centres: Array
+    units: Array
+
+    @classmethod
+    def of(cls, trials: Labelled) -> Self:
+        columns = trials.scores.reshape(len(trials.scores), -1).T
+        marks = np.array([find_marks(column, trials.labels) != 0 for column in columns])
+        classes = [~trials.labels, trials.labels]
+        sides = [Side(columns, trials.weights).select(members) for members in classes]
+        raw = cls(sides, classes, marks, np.zeros(len(columns)), np.ones(len(columns)))
+        centres, units = _centres_and_units(raw.real())
+        for rows in (side.rows for side in sides):
+            rows -= centres[:, None]
+            with np.errstate(over="ignore"):
+                rows /= units[:, None]
+            rows.clip(-_MAX_REACH, _MAX_REACH, out=rows)
+        return replace(raw, centres=centres, units=units)
+
+    @property
+    def has_marks(self) -> bool:
+        return bool(self.marks.any())
+
+    def real(self) -> list[Side]:
+        """The classes without their marks."""
+        return self.only(self.marks.sum(axis=0) == 0) if self.has_marks else self.sides
+
+    def only(self, kept: Array) -> list[Side]:
+        """The classes' trials among `kept`, (trials,). A class that would be empty stays whole."""
+        chosen = (kept[members] for members in self.classes)
+        return [
+            side.select(rows) if rows.any() else side
+            for side, rows in zip(self.sides, chosen, strict=True)
+        ]
+
+
+def warn_about(solution: Solution) -> None:
+    """Say what is wrong with a solution, if anything is."""
+    if solution.separable:
         warn_separable()
-        sharp, converged = _newton(classes, prior, weights, soften=True)
-    if not converged:
+    if not solution.converged:
         warn(
             "logistic regression did not converge; remove extreme scores",
             UnreliableCalibrationWarning,
         )
-    slope = sharp[1:] / units
-    offset = float(sharp[0] - logit(prior) - slope @ centres)
-    return LogisticCalibration(slope if is_fusion else float(slope[0]), offset, converged)
 
 
 def warn_separable() -> None:
@@ -75,69 +152,51 @@ def warn_separable() -> None:
     )
 
 
-def _standardize(classes: list[Array]) -> tuple[Array, Array]:
-    """Centre and scale each system in place, by quantiles, which outliers cannot move."""
-    quartiles = np.hstack([np.quantile(rows, [0.25, 0.75], axis=1).T for rows in classes])
+def _with_marks(problem: Problem, prior: float, real: Solution, scores: Array) -> Solution:
+    """The solution for all trials, from that for the real scores. Warn if the marks decide it."""
+    if real.separable and separates(problem.sides, real.line):
+        return real
+    starts = real.line, np.zeros_like(real.line)
+    start = min(starts, key=lambda line: loss(problem.sides, prior, line)[0])
+    solution = solve(problem.sides, prior, start)
+
+    rows = np.hstack([side.subset().rows for side in problem.real()])
+    size, change = (np.std(line[1:] @ rows) for line in (real.line, solution.line - real.line))
+    is_wrong = np.zeros(len(scores), bool)
+    for side, members, sign in zip(problem.sides, problem.classes, (1, -1), strict=True):
+        is_wrong[members] = sign * (real.line[0] + real.line[1:] @ side.rows) > 0
+    culprits = problem.marks & is_wrong
+    if change > _DECISIVE * size and culprits.any():
+        warn(
+            f"{name_marks(scores.reshape(len(scores), -1).T[culprits])} lie on the wrong side and "
+            "decide the fit; if they mark failed trials, leave them out and give them an LLR of 0",
+            UnreliableCalibrationWarning,
+        )
+    return solution
+
+
+def _centres_and_units(sides: list[Side]) -> tuple[Array, Array]:
+    """Each system's centre and scale, from quantiles, which outliers cannot move."""
+    quartiles = np.hstack([np.quantile(side.subset().rows, [0.25, 0.75], 1).T for side in sides])
     centres, units = quartiles.mean(axis=1), np.ptp(quartiles, axis=1)
-    ranges = np.ptp([ends(rows, axis=1) for rows in classes for ends in (np.min, np.max)], axis=0)
+    ranges = np.ptp([end(side.rows, axis=1) for side in sides for end in (np.min, np.max)], axis=0)
     if len(flat := np.flatnonzero(ranges <= 4 * np.finfo(float).eps * np.abs(centres))):
         which = f" of system {flat[0]}" if len(centres) > 1 else ""
         raise ValueError(f"every score{which} is {centres[flat[0]]:g}; give scores that differ")
-    units = np.where(units > 1e-12 * np.abs(centres), units, ranges)
-    for rows in classes:
-        rows -= centres[:, None]
-        rows /= units[:, None]
-    return centres, units
+    return centres, np.where(units > 1e-12 * np.abs(centres), units, ranges)
 
 
-def _check_direction(classes: list[Array]) -> None:
-    nontargets, targets = (rows.clip(-3, 3).mean(axis=1) for rows in classes)
-    if len(lower := np.flatnonzero(targets < nontargets - 1e-9)):
-        which = f" in system {lower[0]}" if len(targets) > 1 else ""
+def _check_direction(sides: list[Side]) -> None:
+    """Judge by the column that best tells the classes apart: another may be no score at all."""
+    clipped = [side.rows.clip(-3, 3) for side in sides]
+    nontargets, targets = (
+        np.average(rows, 1, side.weights) for rows, side in zip(clipped, sides, strict=True)
+    )
+    spread = np.hypot(*(rows[:, :: 1 + rows.shape[1] // 10_000].std(axis=1) for rows in clipped))
+    best = np.argmax(np.abs(targets - nontargets) / (spread + 1e-9))
+    if targets[best] < nontargets[best] - 1e-9:
+        which = f" in system {best}" if len(targets) > 1 else ""
         warn(
             f"targets score lower than non-targets{which}; if the scores are distances, negate "
             "them, and otherwise check that the labels are True for a target"
         )
-
-
-def _separates(classes: list[Array], weights: Array) -> bool:
-    nontargets, targets = (weights[1:] @ rows for rows in classes)
-    return bool(nontargets.max() <= targets.min() and nontargets.min() < targets.max())
-
-
-def _newton(classes: list[Array], prior: float, weights: Array, soften: bool) -> tuple[Array, bool]:
-    """Minimise by Newton steps, halved until they gain. `weights` is the bias, then the slopes."""
-    loss, gradient, hessian = _loss(classes, prior, weights, soften)
-    for _ in range(_MAX_ITER):
-        # Least squares, because two systems may be the same.
-        scale = np.sqrt(hessian.diagonal()) + 1e-150
-        step = np.linalg.lstsq(hessian / np.outer(scale, scale), gradient / scale, 1e-12)[0] / scale
-        if step @ gradient < _TOLERANCE * min(prior, 1 - prior):
-            return weights - step, True
-        for _ in range(60):
-            trial = _loss(classes, prior, weights - step, soften)
-            if trial[0] <= loss:
-                break
-            step /= 2
-        weights, (loss, gradient, hessian) = weights - step, trial
-    return weights, False
-
-
-def _loss(
-    classes: list[Array], prior: float, weights: Array, soften: bool
-) -> tuple[float, Array, Array]:
-    """The weighted cross-entropy in nats, its gradient and its Hessian."""
-    loss, gradient, hessian = 0.0, np.zeros(len(weights)), np.zeros((len(weights),) * 2)
-    for rows, sign, share in zip(classes, (1, -1), (1 - prior, prior), strict=True):
-        n_trials = rows.shape[1]
-        weight, doubt = share / n_trials, soften / (n_trials + 2)
-        for start in range(0, n_trials, _BLOCK):
-            block = rows[:, start : start + _BLOCK]
-            design = sign * np.vstack([np.ones(block.shape[1]), block])
-            wrong_odds = weights @ design
-            small = np.exp(-np.abs(wrong_odds))
-            p_wrong = np.where(wrong_odds > 0, 1, small) / (1 + small)
-            loss += weight * np.sum(wrong_odds.clip(0) + np.log1p(small) - doubt * wrong_odds)
-            gradient += weight * design @ (p_wrong - doubt)
-            hessian += weight * (design * (small / (1 + small) ** 2)) @ design.T
-    return loss, gradient, hessian

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from voxlr._validation import Array, as_array, as_numbers, check_finite, freeze
+from voxlr.calibration._columns import by_name
 from voxlr.calibration._densities import NIG, Density, Gaussian
 
 
@@ -38,6 +39,7 @@ class LogisticCalibration(Calibration):
     slope: float | Array
     offset: float
     converged: bool
+    columns: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         if np.ndim(self.slope):
@@ -50,7 +52,7 @@ class LogisticCalibration(Calibration):
 
     def __call__(self, scores: ArrayLike) -> Array:
         """The LLR of each score. A fusion takes the systems along the last axis."""
-        values = _as_scores(scores)
+        values = _as_scores(by_name(scores, self.columns))
         if np.ndim(self.slope) == 0:
             return self.slope * values + self.offset
         if values.shape[-1:] != np.shape(self.slope):

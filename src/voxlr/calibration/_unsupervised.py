@@ -1,5 +1,7 @@
 """Generative calibration from unlabelled scores, alone or beside a few labelled ones."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit
@@ -9,6 +11,7 @@ from voxlr._warnings import warn
 from voxlr.calibration._densities import Gaussian
 from voxlr.calibration._families import FAMILIES, Pair, chain_to, gaussian_pair, split_start
 from voxlr.calibration._fitting import Fit, fit, likeliest
+from voxlr.calibration._ids import as_list
 from voxlr.calibration._results import (
     Calibration,
     GenerativeCalibration,
@@ -16,7 +19,7 @@ from voxlr.calibration._results import (
     UnsupervisedCalibration,
 )
 from voxlr.calibration._robust import RARE_STARTS, read_common, read_rare
-from voxlr.calibration._sample import UNLABELLED, Sample, as_weights, count
+from voxlr.calibration._sample import UNLABELLED, Sample, count
 from voxlr.calibration._supervised import check_direction, result_fields
 from voxlr.calibration._verdict import choose, doubts_about, doubts_about_plain
 
@@ -29,6 +32,7 @@ def fit_unsupervised(
     model: str = "auto",
     init: Calibration | None = None,
     weights: ArrayLike | None = None,
+    trials: Sequence[ArrayLike] | None = None,
 ) -> UnsupervisedCalibration:
     """Fit the scores as a mixture of the two classes (eqs. 3 and 21 to 23), and judge the fit.
 
@@ -36,7 +40,7 @@ def fit_unsupervised(
 
     Parameters
     ----------
-    scores : (trials,)
+    scores : (trials,), or a score matrix (models, tests)
     model : {"auto", "cmlg", "cmlnig-s", "cmlnig-a", "nig"}
         "auto" is a robust linear fit, for target shares from about 0.4 % to half. The others are
         those of `fit_supervised`, by plain maximum likelihood, which often fails on real scores.
@@ -44,7 +48,8 @@ def fit_unsupervised(
         several splits, and keep the best likelihood.
     init : Calibration, optional
         A fit to similar scores. A named model then starts from it alone; "auto" tries it as well.
-    weights : (trials,), optional
+    weights : in the shape of `scores`, optional
+    trials : (model indices, test indices), optional
 
     Examples
     --------
@@ -56,9 +61,9 @@ def fit_unsupervised(
     check_choice(model, "model", ("auto", *FAMILIES))
     if init is not None and not isinstance(init, Calibration):
         raise ValueError(f"init is {init!r}; give the result of a fit, such as fit_supervised")
-    values = as_scores(scores)
-    kinds = np.broadcast_to(UNLABELLED, len(values))
-    sample = count(values, kinds, as_weights(weights, len(values)), _GRID_STEP)
+    scored, _ = as_list(scores, weights, trials)
+    values = scored.scores
+    sample = count(values, np.broadcast_to(UNLABELLED, len(values)), scored.weights, _GRID_STEP)
     hints = [] if init is None else [_start_from(init, sample)]
     return _fit_and_judge(model, sample, hints, values, 0)
 

@@ -1,0 +1,101 @@
+"""Scores with their labels and weights, and the base of LLRs: what every measure and fit takes."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from voxlr._validation import Array, as_array, as_labels, as_numbers
+from voxlr._warnings import warn
+
+Base: TypeAlias = Literal["e"] | float
+_ORDER = "voxlr takes the scores first and the labels second, the reverse of scikit-learn"
+
+
+@dataclass(frozen=True)
+class Scored:
+    """The trials that have weight. `kept` picks them from another array of one value per trial."""
+
+    scores: Array
+    weights: Array | None
+    kept: Array | slice
+    n_given: int
+
+
+@dataclass(frozen=True)
+class Labelled(Scored):
+    """Those trials, with their labels."""
+
+    labels: Array
+
+
+def nats_per(base: Base) -> float:
+    """The natural log of a base: the factor from LLRs in that base to natural ones."""
+    if base not in ("e", np.e, 10):
+        raise ValueError(f"base must be 'e' or 10, the base of the LLRs' logarithm, not {base!r}")
+    return float(np.log(10)) if base == 10 else 1.0
+
+
+def as_scored(
+    scores: ArrayLike,
+    weights: ArrayLike | None,
+    name: str = "scores",
+    *,
+    axes: tuple[str, ...] = ("trials",),
+    allow_infinite: bool = False,
+) -> Scored:
+    """Validate float64 scores and their weights, and drop the trials of weight 0."""
+    values = as_numbers(scores, name).astype(float, copy=False)
+    kept: Array | slice = slice(None)
+    if weights is not None and values.ndim == len(axes):
+        weights = as_array(weights, "weights", "trials").astype(float, copy=False)
+        if len(weights) != len(values) or weights.min() < 0 or weights.max() == 0:
+            raise ValueError(
+                f"weights has {len(weights)} values from {weights.min():g} to {weights.max():g}; "
+                f"give one for each of the {len(values)} scores, none negative and not all zero"
+            )
+        if not weights.all():
+            kept = weights > 0
+            values = np.where(kept, values.T, 0).T
+    values = as_array(values, name, *axes, allow_infinite=allow_infinite)
+    return Scored(
+        values[kept], None if weights is None else np.asarray(weights)[kept], kept, len(values)
+    )
+
+
+def as_labelled(
+    scores: ArrayLike,
+    labels: ArrayLike,
+    weights: ArrayLike | None = None,
+    name: str = "scores",
+    *,
+    axes: tuple[str, ...] = ("trials",),
+    allow_infinite: bool = False,
+) -> Labelled:
+    """`as_scored` with labels. Scores that look like labels draw a warning."""
+    trials = as_scored(scores, weights, name, axes=axes, allow_infinite=allow_infinite)
+    values = trials.scores
+    is_binary = values.ndim == 1 and all(
+        ((part == 0) | (part == 1)).all() for part in (values[:16], values)
+    )
+    try:
+        is_target = as_labels(labels, trials.n_given)
+    except ValueError as error:
+        if is_binary and np.asarray(labels).dtype.kind == "f":
+            raise ValueError(f"{error}. The two may be swapped: {_ORDER}") from None
+        raise
+    if is_binary and np.ptp(values):
+        warn(f"{name} holds only 0 and 1, like labels or decisions; {_ORDER}")
+    return Labelled(**vars(trials), labels=as_labels(is_target[trials.kept], len(values)))
+
+
+def effective_count(weights: Array) -> float:
+    """How many trials of equal weight would give a mean as precise (Kish, 1965)."""
+    relative = weights / weights.max()
+    return float(relative.sum() ** 2 / (relative @ relative))
+
+
+def count_copies(weights: Array | None, n_trials: int) -> float:
+    """How many trials the weights stand for: their sum, unless they were scaled down."""
+    return n_trials if weights is None else max(float(weights.sum()), effective_count(weights))
