@@ -1,10 +1,10 @@
-"""Each equation of Vesnicer and Mihelič (2008), written plainly and slowly."""
+"""Each method, written plainly and slowly. Equations are Vesnicer and Mihelič's (2008)."""
 
 from dataclasses import replace
 
 import numpy as np
 from scipy.special import logsumexp, softmax
-from scipy.stats import norm
+from scipy.stats import multivariate_normal, norm
 
 from voxlr.gmm import GMM
 
@@ -114,3 +114,49 @@ def nap_lr(basis, ubm, enrolment, test, compensation, top, relevance=16):
     if compensation == "feature":
         clean = supervector(ubm, compensate_features(basis, ubm, enrolment, relevance), relevance)
     return lr(ubm, clean, compensate_features(basis, ubm, test, relevance), top)
+
+
+def random_covariance(width, seed=0, rank=None):
+    loadings = np.random.default_rng(seed).normal(size=(width, rank or 2 * width))
+    return loadings @ loadings.T / loadings.shape[1]
+
+
+def speaker_vectors(plda, counts, seed=0):
+    """Vectors drawn from a PLDA in a shuffled order, and their speakers."""
+    rng, zero = np.random.default_rng(seed), np.zeros(len(plda.mean))
+    speakers = rng.permutation(np.arange(len(counts)).repeat(counts))
+    voices = rng.multivariate_normal(plda.mean, plda.between, len(counts))
+    return voices[speakers] + rng.multivariate_normal(zero, plda.within, len(speakers)), speakers
+
+
+def plda_log_density(plda, vectors, uncertainties=None):
+    """The joint Gaussian density of one speaker's vectors."""
+    count, width = np.shape(vectors)
+    joint = np.kron(np.ones((count, count)), plda.between) + np.kron(np.eye(count), plda.within)
+    for start, extra in enumerate(uncertainties or []):
+        joint[start * width : (start + 1) * width, start * width : (start + 1) * width] += extra
+    return multivariate_normal.logpdf(np.ravel(vectors), np.tile(plda.mean, count), joint)
+
+
+def plda_score(plda, enrolments, test, model_covariance=0, test_covariance=0):
+    """`model_covariance` is that of the mean of the enrolments."""
+    extras = [len(enrolments) * model_covariance] * len(enrolments)
+    return (
+        plda_log_density(plda, [*enrolments, test], [*extras, test_covariance])
+        - plda_log_density(plda, enrolments, extras)
+        - plda_log_density(plda, [test], [test_covariance])
+    )
+
+
+def ivector(matrix, ubm, frames):
+    """The posterior mean and covariance, and the log-likelihood that they add to the UBM's."""
+    rank = matrix.shape[1]
+    precision, linear = np.eye(rank), np.zeros(rank)
+    blocks = matrix.reshape(*ubm.means.shape, rank)
+    for k, (count, total) in enumerate(zip(*statistics(ubm, frames), strict=True)):
+        weighted = blocks[k].T / ubm.variances[k]
+        precision += count * weighted @ blocks[k]
+        linear += weighted @ (total - count * ubm.means[k])
+    covariance = np.linalg.inv(precision)
+    mean = covariance @ linear
+    return mean, covariance, (mean @ linear + np.linalg.slogdet(covariance)[1]) / 2
