@@ -3,15 +3,12 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 from numpy.typing import ArrayLike
-from scipy.fftpack import rfft
 
 from voxlr._validation import Array
 from voxlr.features._settings import Analysis, analysis
 from voxlr.features._signal import as_samples
-
-_BLOCK_SAMPLES = 1 << 17
+from voxlr.features._spectra import BLOCK_SAMPLES, check_one_frame, framed, mean_spectra
 
 
 def mfcc(
@@ -103,31 +100,25 @@ def log_mel_blocks(signal: ArrayLike, settings: Analysis) -> Iterator[tuple[Arra
     """Yield the log filter-bank outputs and the log-energy of each block of frames."""
     samples, factor = as_samples(signal)
     length, step = settings.length, settings.step
-    if len(samples) < length:
-        raise ValueError(
-            f"signal has {len(samples)} samples but one frame needs {length}; give a longer signal"
-        )
+    check_one_frame(samples, length)
     n_frames = 1 + (len(samples) - length + (0 if settings.is_htk else step - 1)) // step
-    size = min(max(_BLOCK_SAMPLES // settings.n_fft, 1), n_frames)
+    size = min(max(BLOCK_SAMPLES // settings.n_fft, 1), n_frames)
     padded = np.zeros((size, settings.n_fft), np.float32)
-    magnitudes = np.empty((size, settings.n_fft // 2 + 1), np.float32)
-    taper = factor * settings.taper_values
+    transforms = np.empty((size, settings.n_fft // 2 + 1), np.complex64)
+    magnitudes = np.empty(transforms.shape, np.float32)
+    taper = factor * settings.n_fft * settings.taper_values
     floor = np.float32(1 if settings.is_htk else np.finfo(float).eps)
 
     for first in range(0, n_frames, size):
-        count = min(size, n_frames - first)
-        raw, emphasized = _span(
-            samples, first * step, (count - 1) * step + length, settings.preemphasis
-        )
-        frames, spectra = padded[:count], magnitudes[:count]
-        frames[:, :length] = _frames(emphasized, settings)
+        rows = range(first, min(first + size, n_frames))
+        frames, spectra = padded[: len(rows)], magnitudes[: len(rows)]
+        raw, frames[:, :length] = framed(samples, rows, length, step, settings.preemphasis)
         if settings.is_htk:
             # HTK emphasises inside each frame, and measures the energy before that.
-            raw_frames = _frames(raw, settings)
-            frames[:, 0] = raw_frames[:, 0] * (1 - settings.preemphasis)
-            energy = factor**2 * np.vecdot(raw_frames, raw_frames)
+            frames[:, 0] = raw[:, 0] * (1 - settings.preemphasis)
+            energy = factor**2 * np.vecdot(raw, raw)
         frames *= taper
-        _magnitudes(frames, out=spectra)
+        np.abs(mean_spectra(frames, transforms[: len(rows)]), out=spectra)
         if not settings.is_htk:
             energy = np.vecdot(spectra, spectra)
         if settings.power:
@@ -136,31 +127,3 @@ def log_mel_blocks(signal: ArrayLike, settings: Analysis) -> Iterator[tuple[Arra
             np.log(np.maximum(spectra @ settings.filters, floor)),
             np.log(np.maximum(energy, floor)),
         )
-
-
-def _magnitudes(frames: Array, out: Array) -> None:
-    """The magnitude spectra. fftpack's real FFT works in place, where scipy.fft's would allocate.
-
-    It gives the first bin, then (real, imaginary) pairs, then the last bin if the size is even.
-    """
-    packed = rfft(frames, overwrite_x=True)
-    n_pairs = (frames.shape[1] - 1) // 2
-    out[:, 0], out[:, -1] = np.abs(packed[:, 0]), np.abs(packed[:, -1])
-    np.abs(packed[:, 1 : 1 + 2 * n_pairs].view(np.complex64), out=out[:, 1 : 1 + n_pairs])
-
-
-def _span(samples: Array, start: int, size: int, preemphasis: float) -> tuple[Array, Array]:
-    """A stretch of the signal before and after pre-emphasis, with zeros past its end."""
-    raw = np.ascontiguousarray(samples[start : start + size], np.float32)
-    emphasized = np.empty(size, np.float32)
-    emphasized[len(raw) :] = 0
-    if len(raw):
-        emphasized[0] = -preemphasis * float(samples[start - 1]) if start else 0
-        np.multiply(raw[:-1], np.float32(-preemphasis), out=emphasized[1 : len(raw)])
-        emphasized[: len(raw)] += raw
-    return raw, emphasized
-
-
-def _frames(span: Array, settings: Analysis) -> Array:
-    shape = 1 + (len(span) - settings.length) // settings.step, settings.length
-    return as_strided(span, shape, (settings.step * span.itemsize, span.itemsize))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from voxlr._validation import Array, as_sample_rate, check_choice, check_count, check_positive
+from voxlr.features._spectra import triangles
 
 _WINDOWS: dict[str, Any] = {"hamming": np.hamming, "hann": np.hanning, "rectangular": np.ones}
 _STYLES: dict[str, dict[str, Any]] = {
@@ -41,11 +42,11 @@ class Analysis:
 
     @property
     def length(self) -> int:
-        return _n_samples(self.frame_length, self.sample_rate, self.style)
+        return n_samples(self.frame_length, "frame_length", self.sample_rate, self.is_htk)
 
     @property
     def step(self) -> int:
-        return _n_samples(self.frame_step, self.sample_rate, self.style)
+        return n_samples(self.frame_step, "frame_step", self.sample_rate, self.is_htk)
 
     @cached_property
     def taper_values(self) -> Array:
@@ -82,11 +83,8 @@ class Analysis:
         bins, spacing = np.arange(self.n_fft // 2 + 1), self.sample_rate / self.n_fft
         first = max(1, int(self.low_freq / spacing + 1.5))
         last = min(self.n_fft // 2 - 1, int(self.high_freq / spacing - 0.5))
-        edges, width = np.linspace(
-            _mel(self.low_freq), _mel(self.high_freq), self.n_filters + 2, retstep=True
-        )
-        triangles = 1 - np.abs(_mel(bins * spacing)[:, None] - edges[1:-1]) / width
-        return triangles.clip(0) * ((first <= bins) & (bins <= last))[:, None]
+        filters = triangles(bins * spacing, self.n_filters, self.low_freq, self.high_freq)
+        return filters * ((first <= bins) & (bins <= last))[:, None]
 
 
 @lru_cache(maxsize=16)
@@ -94,14 +92,8 @@ def analysis(sample_rate: int, style: str, **options: Any) -> Analysis:
     """Check the options, and fill those that are None from the style and the sample rate."""
     sample_rate = as_sample_rate(sample_rate)
     check_choice(style, "style", _STYLES)
-    for name in ("frame_length", "frame_step"):
-        check_positive(options[name], name)
-        if options[name] > 1 or _n_samples(options[name], sample_rate, style) < 1:
-            raise ValueError(
-                f"{name} is {options[name]}, but must span from one sample to one second; "
-                "give it in seconds, and the sample rate in Hz"
-            )
-    length = _n_samples(options["frame_length"], sample_rate, style)
+    length = n_samples(options["frame_length"], "frame_length", sample_rate, style == "htk")
+    n_samples(options["frame_step"], "frame_step", sample_rate, style == "htk")
     n_fft = max(1 << (length - 1).bit_length(), 2 if style == "htk" else 512)
     defaults = {**_STYLES[style], "high_freq": sample_rate / 2, "n_fft": n_fft}
     given = {name: value for name, value in options.items() if value is not None}
@@ -120,11 +112,7 @@ def _check(settings: Analysis) -> None:
             f"n_fft is {settings.n_fft} but a frame has {settings.length} samples; "
             "raise n_fft, or leave it out"
         )
-    if not 0 <= settings.low_freq < settings.high_freq <= settings.sample_rate / 2:
-        raise ValueError(
-            f"the band is {settings.low_freq:g} to {settings.high_freq:g} Hz; choose "
-            f"0 <= low_freq < high_freq <= {settings.sample_rate / 2:g}, half the sample rate"
-        )
+    check_band(settings.low_freq, settings.high_freq, settings.sample_rate)
     if not isinstance(settings.preemphasis, Real) or not 0 <= settings.preemphasis <= 1:
         raise ValueError(f"preemphasis must be from 0 to 1, not {settings.preemphasis!r}")
     if settings.lifter != 0:
@@ -136,10 +124,22 @@ def _check(settings: Analysis) -> None:
         )
 
 
-def _n_samples(seconds: float, sample_rate: int, style: str) -> int:
-    """HTK truncates, and python_speech_features rounds halves up."""
-    return int(seconds * sample_rate + (1e-6 if style == "htk" else 0.5))
+def check_band(low_freq: float, high_freq: float, sample_rate: int) -> None:
+    """Refuse a filter bank that does not fit under half the sample rate."""
+    if not 0 <= low_freq < high_freq <= sample_rate / 2:
+        raise ValueError(
+            f"the band is {low_freq:g} to {high_freq:g} Hz; choose "
+            f"0 <= low_freq < high_freq <= {sample_rate / 2:g}, half the sample rate"
+        )
 
 
-def _mel(hertz: float | Array) -> Array:
-    return 1127 * np.log1p(np.asarray(hertz) / 700)
+def n_samples(seconds: float, name: str, sample_rate: int, truncate: bool = True) -> int:
+    """A frame's length or step. HTK and Kaldi truncate; python_speech_features rounds halves up."""
+    check_positive(seconds, name)
+    count = int(min(seconds, 1) * sample_rate + (1e-6 if truncate else 0.5))
+    if seconds > 1 or count < 1:
+        raise ValueError(
+            f"{name} is {seconds}, but must span from one sample to one second; "
+            "give it in seconds, and the sample rate in Hz"
+        )
+    return count
