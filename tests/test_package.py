@@ -12,8 +12,10 @@ import pytest
 import voxlr
 
 STAGES = ["features", "gmm", "nap", "scoring", "normalization", "calibration", "metrics"]
+STAGES += ["embeddings", "transforms"]
 MAY_IMPORT = {
     "nap": ["gmm"],
+    "embeddings": ["features", "gmm"],
     "scoring": ["gmm", "nap"],
     "pipeline": STAGES,
     "io": [*STAGES, "pipeline"],

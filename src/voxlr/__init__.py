@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from voxlr import (
         calibration,
         datasets,
+        embeddings,
         features,
         gmm,
         io,
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
         pipeline,
         plots,
         scoring,
+        transforms,
     )
 
 __version__ = "0.1.0"
@@ -28,6 +30,7 @@ __version__ = "0.1.0"
 __all__ = [
     "calibration",
     "datasets",
+    "embeddings",
     "features",
     "gmm",
     "io",
@@ -37,6 +40,7 @@ __all__ = [
     "pipeline",
     "plots",
     "scoring",
+    "transforms",
 ]
 
 

@@ -1,0 +1,15 @@
+"""Recordings to vectors: neural networks in ONNX files, and i-vectors.
+
+A network takes `audio`, pairs (signal, sample_rate) at any rate. An i-vector extractor takes
+`recordings`, each its frames, (T, D), or its `voxlr.gmm.Statistics`. Either sequence may load its
+items on demand. The result has one row for each, and is neither centred nor length-normalised:
+`voxlr.transforms` does that, and `voxlr.scoring` compares the rows.
+"""
+
+from voxlr.embeddings._embedding import embed
+from voxlr.embeddings._extractor import Extractor, ivectors
+from voxlr.embeddings._extractor_training import train_extractor
+from voxlr.embeddings._loading import load_network
+from voxlr.embeddings._network import Network
+
+__all__ = ["Extractor", "Network", "embed", "ivectors", "load_network", "train_extractor"]

@@ -1,0 +1,109 @@
+"""A speaker network: its file, and the front end that it was trained on."""
+
+import hashlib
+from dataclasses import astuple, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from voxlr._validation import Array
+from voxlr.embeddings._runtime import session_of
+from voxlr.features import fbank
+
+INT16 = 2.0**15
+_LOG_FLOOR = np.log(np.finfo(np.float32).eps)
+INPUT_TYPES = {"tensor(float)": "f4", "tensor(float16)": "f2", "tensor(double)": "f8"}
+
+
+@dataclass(frozen=True, repr=False)
+class Network:
+    """A speaker network, as `load_network` gives it. It names its file, and holds no weights.
+
+    Attributes
+    ----------
+    path : str
+        The ONNX file. If it moves, ``dataclasses.replace(network, path=...)`` keeps the `id`.
+    digest : str
+        The file's SHA-256. A file with another is refused.
+    dimension : int
+        D, the length of an embedding.
+    output : str
+        The name of the graph's output that is the embedding.
+    sample_rate : int
+        In Hz. `embed` resamples to it.
+    features : {"fbank", "waveform"}
+        What the network takes.
+    scale : {"float", "int16"}
+        Whether the samples reach 1 or 32768.
+    subtract_mean : bool
+        Whether each band, or the waveform, loses its mean over time.
+    n_filters : int or None
+        The number of mel filters. This and the next three are None for a waveform.
+    window : str or None
+        The taper of `voxlr.features.fbank`.
+    low_freq, high_freq : float or None
+        The ends of the filter bank, in Hz.
+
+    See Also
+    --------
+    load_network : Make one from a file.
+    embed : Run one.
+    """
+
+    path: str
+    digest: str
+    dimension: int
+    output: str
+    sample_rate: int
+    features: str
+    scale: str
+    subtract_mean: bool
+    n_filters: int | None = None
+    window: str | None = None
+    low_freq: float | None = None
+    high_freq: float | None = None
+
+    def __repr__(self) -> str:
+        return (
+            f"Network({Path(self.path).name}, {self.sample_rate} Hz, "
+            f"{self.dimension} dimensions, id {self.id})"
+        )
+
+    @property
+    def id(self) -> str:
+        """A short digest of the weights and the front end, wherever the file is."""
+        return hashlib.sha256(repr(astuple(replace(self, path=""))).encode()).hexdigest()[:8]
+
+
+def forward(network: Network, samples: Array) -> Array:
+    """The network's output for floats in [-1, 1] at its own rate, in the shape that it has."""
+    session = session_of(network.path, network.digest)
+    port, values = session.get_inputs()[0], _front_end(network, samples)
+    if values.ndim == 2 and port.shape[-1] != network.n_filters:
+        values = values.T if port.shape[-2] == network.n_filters else values
+    batch = values.reshape((1,) * (len(port.shape) - values.ndim) + values.shape)
+    feed = {port.name: np.ascontiguousarray(batch, INPUT_TYPES[port.type])}
+    try:
+        return np.asarray(session.run([network.output], feed)[0], np.float32)
+    except Exception as error:  # onnxruntime's errors share no narrower base.
+        raise ValueError(
+            f"{network.path} fails on {len(samples) / network.sample_rate:.3g} s of audio, an "
+            f"input of shape {batch.shape}; give it more audio, or check its front end. "
+            f"onnxruntime says: {error}"
+        ) from error
+
+
+def _front_end(network: Network, samples: Array) -> Array:
+    if network.features == "waveform":
+        values = samples * np.float32(INT16 if network.scale == "int16" else 1)
+    else:
+        names = "n_filters", "window", "low_freq", "high_freq"
+        options: dict[str, Any] = {name: getattr(network, name) for name in names}
+        values = fbank(samples, network.sample_rate, **options)
+        if network.scale == "float":
+            # Kaldi's floor does not move with the scale, so here it cuts off faint bands.
+            values = np.maximum(values - np.float32(2 * np.log(INT16)), _LOG_FLOOR)
+    if network.subtract_mean:
+        values -= values.mean(axis=0, dtype=float).astype(np.float32)
+    return values
