@@ -9,7 +9,28 @@ from voxlr._validation import Array, as_array, check_count
 def deltas(frames: ArrayLike, *, width: int = 2) -> Array:
     """The slope of each column, ``sum_n n (x[t+n] - x[t-n]) / (2 sum_n n²)`` for n up to `width`.
 
-    The edge frames are repeated, as in HTK. The result is the deltas alone, (T, D).
+    The edge frames are repeated, as in HTK.
+
+    Parameters
+    ----------
+    frames : (T, D)
+        Unbroken: take deltas before dropping any frame.
+    width : int
+        The number of frames on each side.
+
+    Returns
+    -------
+    deltas : (T, D)
+        The slopes alone, per frame.
+
+    See Also
+    --------
+    extract : Appends them to the MFCCs.
+
+    References
+    ----------
+    Young, S., Evermann, G., Gales, M., et al. (2006). The HTK book. Cambridge University
+    Engineering Department.
 
     Examples
     --------

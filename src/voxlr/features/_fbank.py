@@ -67,7 +67,8 @@ def fbank(
 
     References
     ----------
-    Povey et al. (2011), "The Kaldi speech recognition toolkit".
+    Povey, D., Ghoshal, A., Boulianne, G., et al. (2011). The Kaldi speech recognition toolkit.
+    ASRU.
 
     Examples
     --------

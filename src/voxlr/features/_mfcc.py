@@ -31,10 +31,15 @@ def mfcc(
 ) -> Array:
     """Mel-frequency cepstral coefficients: c1 to c12, then the log-energy.
 
+    They match HTK's HCopy at 8 and 16 kHz. At 44.1 kHz they differ by about 0.2, because HTK
+    truncates the sample period to whole units of 100 ns, and voxlr does not.
+
     Parameters
     ----------
     signal : (samples,)
+        Floats in [-1, 1], or integers at the full scale of their dtype.
     sample_rate : int
+        In Hz.
     style : {"htk", "python_speech_features"}
         Whose rules to follow. Both see the samples on the scale of int16. The second pads the last
         frame, and puts the energy in the first column.
@@ -42,8 +47,10 @@ def mfcc(
         In seconds.
     n_ceps : int
         The number of cepstra besides the energy column.
-    n_filters, low_freq, high_freq
-        The mel filter bank. By default it ends at half the sample rate.
+    n_filters : int
+        The number of mel filters.
+    low_freq, high_freq : float
+        The ends of the filter bank, in Hz. By default it reaches half the sample rate.
     preemphasis, lifter : float
         0 turns either off.
     taper : {"hamming", "hann", "rectangular"}, optional
@@ -59,6 +66,21 @@ def mfcc(
     Returns
     -------
     frames : (T, n_ceps + 1), float32
+        One row for each `frame_step`.
+
+    See Also
+    --------
+    extract : The whole front end, with deltas, speech detection and normalisation.
+    fbank : Kaldi's filter banks, for networks.
+
+    References
+    ----------
+    Davis, S. and Mermelstein, P. (1980). Comparison of parametric representations for monosyllabic
+    word recognition in continuously spoken sentences. IEEE Transactions on Acoustics, Speech, and
+    Signal Processing.
+
+    Young, S., Evermann, G., Gales, M., et al. (2006). The HTK book. Cambridge University
+    Engineering Department.
 
     Examples
     --------

@@ -21,6 +21,27 @@ def warp(frames: ArrayLike, *, window: int = 300) -> Array:
     r is the value's rank, from 1, among the n values of its column in a window centred on it. Ties
     share their mean rank. At the edges the window slides inwards.
 
+    Parameters
+    ----------
+    frames : (T, D)
+        One recording.
+    window : int
+        In frames. A shorter recording is one window.
+
+    Returns
+    -------
+    frames : (T, D)
+        Each column is close to standard normal.
+
+    See Also
+    --------
+    cmvn : Match only the mean and the variance.
+
+    References
+    ----------
+    Pelecanos, J. and Sridharan, S. (2001). Feature warping for robust speaker verification.
+    Odyssey.
+
     Examples
     --------
     >>> warp([[10], [30], [20]]).ravel().round(3)
@@ -83,6 +104,27 @@ def cmvn(frames: ArrayLike, *, window: int | None = None) -> Array:
     """Give each column a mean of 0 and a variance of 1, over a sliding window or over all frames.
 
     The window is placed as for `warp`. A column that is constant in its window gives zeros.
+
+    Parameters
+    ----------
+    frames : (T, D)
+        One recording.
+    window : int, optional
+        In frames. By default, the whole recording.
+
+    Returns
+    -------
+    frames : (T, D)
+        The normalised frames.
+
+    See Also
+    --------
+    warp : Match the whole distribution.
+
+    References
+    ----------
+    Viikki, O. and Laurila, K. (1998). Cepstral domain segmental feature vector normalization for
+    noise robust speech recognition. Speech Communication.
 
     Examples
     --------

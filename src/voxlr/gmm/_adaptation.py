@@ -26,6 +26,11 @@ class Statistics:
         F, the sum of the frames, weighted by those responsibilities.
     ubm_id : str
         The `GMM.id` of the model that aligned the frames.
+
+    See Also
+    --------
+    statistics : Compute them.
+    map_adapt, voxlr.embeddings.ivectors : Take them in place of frames.
     """
 
     counts: Array
@@ -59,6 +64,29 @@ class Statistics:
 def statistics(gmm: GMM, frames: ArrayLike) -> Statistics:
     """``N_k = sum_t gamma_k(t)`` and ``F_k = sum_t gamma_k(t) x_t`` (eq. 4).
 
+    Parameters
+    ----------
+    gmm : GMM
+        Aligns the frames; usually the UBM.
+    frames : (T, D)
+        One recording.
+
+    Returns
+    -------
+    statistics : Statistics
+        N, (K,), and F, (K, D), which is not centred.
+
+    See Also
+    --------
+    responsibilities : The gamma of each frame.
+    map_adapt : From statistics to a model.
+
+    References
+    ----------
+    Vesnicer, B. and Mihelič, F. (2008). The likelihood ratio decision criterion for nuisance
+    attribute projection in GMM speaker verification. EURASIP Journal on Advances in Signal
+    Processing.
+
     Examples
     --------
     >>> counts, sums = statistics(GMM([1.0], [[0.0]], [[1.0]]), [[1.0], [2.0]])
@@ -74,10 +102,29 @@ def map_adapt(ubm: GMM, frames: ArrayLike | Statistics, *, relevance: float = 16
     Parameters
     ----------
     ubm : GMM
+        The universal background model.
     frames : (T, D), or Statistics
         To enrol on several recordings, give the sum of their `statistics`.
     relevance : float
         r, the number of frames that moves a mean halfway to the data.
+
+    Returns
+    -------
+    model : GMM
+        With the UBM's weights and variances.
+
+    See Also
+    --------
+    supervectors : The same for many recordings.
+
+    References
+    ----------
+    Reynolds, D. A., Quatieri, T. F. and Dunn, R. B. (2000). Speaker verification using adapted
+    Gaussian mixture models. Digital Signal Processing.
+
+    Vesnicer, B. and Mihelič, F. (2008). The likelihood ratio decision criterion for nuisance
+    attribute projection in GMM speaker verification. EURASIP Journal on Advances in Signal
+    Processing.
 
     Examples
     --------
@@ -99,7 +146,35 @@ def supervectors(
     n_jobs: int | None = None,
     progress: bool = False,
 ) -> Array:
-    """The means that `map_adapt` gives for each recording, in a row: (N, K·D).
+    """The means that `map_adapt` gives for each recording, in a row.
+
+    Parameters
+    ----------
+    ubm : GMM
+        The universal background model.
+    recordings : sequence of (T, D)
+        The frames of each recording. It may load them on demand.
+    relevance : float
+        The number of frames that moves a mean halfway to the data.
+    n_jobs : int, optional
+        The number of workers; -1 is every core.
+    progress : bool
+        Whether to draw a bar.
+
+    Returns
+    -------
+    supervectors : (N, K·D)
+        The plain means, component after component.
+
+    See Also
+    --------
+    voxlr.nap.train_subspace : Find their channel directions.
+    voxlr.scoring.lr_scores, voxlr.scoring.train_svms : Use them as models.
+
+    References
+    ----------
+    Campbell, W. M., Sturim, D. E. and Reynolds, D. A. (2006). Support vector machines using GMM
+    supervectors for speaker verification. IEEE Signal Processing Letters.
 
     Examples
     --------

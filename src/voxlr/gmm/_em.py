@@ -35,9 +35,29 @@ def em_step(
     Parameters
     ----------
     gmm : GMM
+        The model to improve.
     recordings : sequence of (T, D)
+        The frames of each recording. It may load them on demand.
     variance_floor : float
         The least variance, as a fraction of the data's. Outliers do not raise it.
+    n_jobs : int, optional
+        The number of workers; -1 is every core.
+    progress : bool
+        Whether to draw a bar.
+
+    Returns
+    -------
+    gmm : GMM
+        The next model, of the same size.
+
+    See Also
+    --------
+    train_ubm : Grow a model, and iterate.
+
+    References
+    ----------
+    Dempster, A. P., Laird, N. M. and Rubin, D. B. (1977). Maximum likelihood from incomplete data
+    via the EM algorithm. Journal of the Royal Statistical Society B.
 
     Examples
     --------

@@ -9,7 +9,29 @@ from voxlr.gmm._model import GMM
 
 
 def log_likelihood(gmm: GMM, frames: ArrayLike) -> Array:
-    """``log p(x) = log sum_k weight_k N(x; mean_k, variance_k)`` for each frame (eq. 1), (T,).
+    """``log p(x) = log sum_k weight_k N(x; mean_k, variance_k)`` for each frame (eq. 1).
+
+    Parameters
+    ----------
+    gmm : GMM
+        The density.
+    frames : (T, D)
+        One recording.
+
+    Returns
+    -------
+    log_likelihoods : (T,)
+        Natural logs.
+
+    See Also
+    --------
+    voxlr.scoring.lr_scores : Their mean, less the UBM's, for many models at once.
+
+    References
+    ----------
+    Vesnicer, B. and Mihelič, F. (2008). The likelihood ratio decision criterion for nuisance
+    attribute projection in GMM speaker verification. EURASIP Journal on Advances in Signal
+    Processing.
 
     Examples
     --------
@@ -20,7 +42,28 @@ def log_likelihood(gmm: GMM, frames: ArrayLike) -> Array:
 
 
 def responsibilities(gmm: GMM, frames: ArrayLike) -> Array:
-    """The posterior of each component given each frame, gamma, (T, K).
+    """The posterior of each component given each frame, gamma.
+
+    Parameters
+    ----------
+    gmm : GMM
+        The mixture.
+    frames : (T, D)
+        One recording.
+
+    Returns
+    -------
+    responsibilities : (T, K)
+        Each row sums to 1.
+
+    See Also
+    --------
+    statistics : Their sums over the frames, without this matrix in memory.
+
+    References
+    ----------
+    Reynolds, D. A., Quatieri, T. F. and Dunn, R. B. (2000). Speaker verification using adapted
+    Gaussian mixture models. Digital Signal Processing.
 
     Examples
     --------

@@ -25,6 +25,12 @@ class GMM:
     weights : (K,)
         Positive, with a sum of 1.
     means, variances : (K, D)
+        One row for each component. The variances are positive.
+
+    See Also
+    --------
+    train_ubm : Fit one.
+    map_adapt : Move one to a speaker.
 
     Examples
     --------
@@ -82,7 +88,18 @@ class GMM:
 
     @classmethod
     def from_sklearn(cls, mixture: "GaussianMixture") -> Self:
-        """Convert a fitted scikit-learn mixture with "diag" or "spherical" covariances."""
+        """Convert a fitted scikit-learn mixture.
+
+        Parameters
+        ----------
+        mixture : sklearn.mixture.GaussianMixture
+            With "diag" or "spherical" covariances.
+
+        Returns
+        -------
+        gmm : GMM
+            The same density.
+        """
         if not hasattr(mixture, "means_"):
             raise ValueError("the mixture is not fitted; call its fit method first")
         if mixture.covariance_type not in ("diag", "spherical"):
@@ -94,7 +111,13 @@ class GMM:
         return cls(mixture.weights_, mixture.means_, variances * np.ones_like(mixture.means_))
 
     def to_sklearn(self) -> "GaussianMixture":
-        """This model as a fitted scikit-learn mixture. Its `fit` would start from here."""
+        """This model as a fitted scikit-learn mixture.
+
+        Returns
+        -------
+        mixture : sklearn.mixture.GaussianMixture
+            The same density. Its ``fit`` would start from here.
+        """
         from sklearn.mixture import GaussianMixture
 
         weights = self.weights / self.weights.sum()

@@ -12,6 +12,28 @@ from voxlr.nap._subspace import ChannelSubspace, as_vectors
 def channel(subspace: ChannelSubspace, supervectors: ArrayLike) -> Array:
     """The channel part ``C = U U' (M - M0)`` (eq. 6), of one supervector or many.
 
+    Parameters
+    ----------
+    subspace : ChannelSubspace
+        From `train_subspace`.
+    supervectors : (K·D,) or (N, K·D)
+        Plain means, under the subspace's UBM.
+
+    Returns
+    -------
+    channels : (K·D,) or (N, K·D)
+        Offsets of the means, in the units of the frames.
+
+    See Also
+    --------
+    project : What is left without them.
+
+    References
+    ----------
+    Vesnicer, B. and Mihelič, F. (2008). The likelihood ratio decision criterion for nuisance
+    attribute projection in GMM speaker verification. EURASIP Journal on Advances in Signal
+    Processing.
+
     Examples
     --------
     >>> from voxlr.nap import train_subspace
@@ -29,6 +51,32 @@ def channel(subspace: ChannelSubspace, supervectors: ArrayLike) -> Array:
 def project(subspace: ChannelSubspace, supervectors: ArrayLike) -> Array:
     """Remove the channel: ``M - C = M0 + S``, for one supervector or many.
 
+    Parameters
+    ----------
+    subspace : ChannelSubspace
+        From `train_subspace`.
+    supervectors : (K·D,) or (N, K·D)
+        Plain means, under the subspace's UBM.
+
+    Returns
+    -------
+    supervectors : (K·D,) or (N, K·D)
+        Plain means again.
+
+    See Also
+    --------
+    channel : The part that is removed.
+    compensate_model : Put a test's channel in its place.
+
+    References
+    ----------
+    Campbell, W. M., Sturim, D. E., Reynolds, D. A. and Solomonoff, A. (2006). SVM based speaker
+    verification using a GMM supervector kernel and NAP variability compensation. ICASSP.
+
+    Vesnicer, B. and Mihelič, F. (2008). The likelihood ratio decision criterion for nuisance
+    attribute projection in GMM speaker verification. EURASIP Journal on Advances in Signal
+    Processing.
+
     Examples
     --------
     >>> from voxlr.nap import train_subspace
@@ -44,6 +92,28 @@ def compensate_model(subspace: ChannelSubspace, model: ArrayLike, test: ArrayLik
     """Move a model to a test's channel: ``M0 + S + C_test`` (eq. 11), on supervectors.
 
     Either may be one supervector or many. Many of both are paired row by row.
+
+    Parameters
+    ----------
+    subspace : ChannelSubspace
+        From `train_subspace`.
+    model, test : (K·D,) or (N, K·D)
+        The supervectors of the speaker and of the test recording.
+
+    Returns
+    -------
+    supervectors : (K·D,) or (N, K·D)
+        The model's speaker part, with the test's channel.
+
+    See Also
+    --------
+    voxlr.scoring.nap_lr_scores : Does this for every trial.
+
+    References
+    ----------
+    Vesnicer, B. and Mihelič, F. (2008). The likelihood ratio decision criterion for nuisance
+    attribute projection in GMM speaker verification. EURASIP Journal on Advances in Signal
+    Processing.
 
     Examples
     --------
@@ -66,6 +136,32 @@ def compensate_features(
     """Remove a recording's channel from its frames: ``x - sum_k gamma_k(x) c_k`` (eq. 10).
 
     c_k is component k's part of the channel of the recording's own supervector.
+
+    Parameters
+    ----------
+    subspace : ChannelSubspace
+        From `train_subspace`.
+    ubm : voxlr.gmm.GMM
+        The one that the subspace was trained with.
+    frames : (T, D)
+        One recording.
+    relevance : float
+        For the MAP adaptation that finds the channel, in frames.
+
+    Returns
+    -------
+    frames : (T, D)
+        The compensated frames, in the same precision.
+
+    See Also
+    --------
+    compensate_model : Move the model instead.
+
+    References
+    ----------
+    Vesnicer, B. and Mihelič, F. (2008). The likelihood ratio decision criterion for nuisance
+    attribute projection in GMM speaker verification. EURASIP Journal on Advances in Signal
+    Processing.
 
     Examples
     --------

@@ -22,6 +22,11 @@ class ChannelSubspace:
         The UBM's means and ``sqrt(weight / variance)``; with no UBM, the data's mean and ones.
     ubm_id : str or None
         The `GMM.id` of that UBM.
+
+    See Also
+    --------
+    train_subspace : Estimate one.
+    project : Remove it from supervectors.
     """
 
     basis: Array

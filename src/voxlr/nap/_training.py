@@ -19,8 +19,8 @@ from voxlr.nap._subspace import ChannelSubspace
 # The cubic cost of the eigenproblem overtakes the iterative solver's at about this size.
 _MAX_GRAM_SIZE = 6000
 _BLOCK_CELLS = 1 << 22
-_PPCA_TOLERANCE = 1e-5
-_PPCA_MAX_ITER = 300
+_TOLERANCE = 1e-5
+_MAX_ITER = 300
 
 
 def train_subspace(
@@ -41,17 +41,41 @@ def train_subspace(
         May be a memory map, which the "ppca" solver never loads whole.
     speakers : (N,)
         A speaker with one recording adds nothing.
-    ubm : GMM, optional
+    ubm : voxlr.gmm.GMM, optional
         With it, work in the space of the kernel (eq. 9) and centre on the UBM's means. Without it,
         do plain PCA on any vectors, centred on their mean.
     rank : int
         At most the number of recordings minus the number of speakers.
     solver : {"auto", "gram", "ppca"}
-        "gram" solves the smaller Gram matrix exactly (Turk and Pentland). "ppca" iterates
-        probabilistic PCA, and needs no such matrix. "auto" takes it when that matrix would have
-        over 6,000 rows.
+        "gram" solves the smaller Gram matrix exactly (Turk and Pentland). "ppca" needs no such
+        matrix: it is subspace iteration, the limit of probabilistic PCA's EM as the noise goes to
+        zero (Roweis). It finds the same directions, and estimates no noise. "auto" takes it when
+        the Gram matrix would have over 6,000 rows.
     rng : int or numpy.random.Generator, optional
         The start of "ppca". The result depends on it only within the solver's tolerance.
+    progress : bool
+        Whether "ppca" draws a bar.
+
+    Returns
+    -------
+    subspace : ChannelSubspace
+        The directions, and the variance along each.
+
+    See Also
+    --------
+    project : Remove them from supervectors.
+    voxlr.scoring.nap_lr_scores : Score under them.
+
+    References
+    ----------
+    Vesnicer, B. and Mihelič, F. (2008). The likelihood ratio decision criterion for nuisance
+    attribute projection in GMM speaker verification. EURASIP Journal on Advances in Signal
+    Processing.
+
+    Turk, M. and Pentland, A. (1991). Eigenfaces for recognition. Journal of Cognitive Neuroscience.
+
+    Roweis, S. (1998). EM algorithms for PCA and SPCA. Advances in Neural Information Processing
+    Systems.
 
     Examples
     --------
@@ -78,7 +102,7 @@ def train_subspace(
     if solver == "gram" or (solver == "auto" and min(channels.shape) <= _MAX_GRAM_SIZE):
         scatters, basis = _by_gram(channels, rank)
     else:
-        scatters, basis = _by_ppca(channels, rank, np.random.default_rng(rng), progress)
+        scatters, basis = _by_iteration(channels, rank, np.random.default_rng(rng), progress)
     rounding = (
         len(vectors) * (np.finfo(vectors.dtype).eps * np.linalg.norm(vectors[0] * scale)) ** 2
     )
@@ -125,30 +149,30 @@ def _by_gram(channels: _Channels, rank: int) -> tuple[Array, Array]:
     return scatters, matrix.T @ mixtures
 
 
-def _by_ppca(
+def _by_iteration(
     channels: _Channels, rank: int, rng: np.random.Generator, progress: bool
 ) -> tuple[Array, Array]:
-    """The same by the EM of probabilistic PCA (Tipping and Bishop, 1999).
+    """The same by subspace iteration, which is probabilistic PCA's EM with no noise (Roweis, 1998).
 
-    An EM step takes the loadings W to A'A W times a small invertible matrix. Only their span
+    That step takes the loadings W to A'A W times a small invertible matrix. Only their span
     matters here, so an orthonormal basis stands in for that matrix. Spare latent dimensions speed
     up the convergence of the leading ones.
     """
     n_latent = min(3 * rank + 10, *channels.shape)
     loadings = rng.standard_normal((channels.shape[1], n_latent))
-    with progress_bar(progress, "PPCA", _PPCA_MAX_ITER, unit="iteration") as bar:
-        for _ in range(_PPCA_MAX_ITER):
+    with progress_bar(progress, "channel subspace", _MAX_ITER, unit="iteration") as bar:
+        for _ in range(_MAX_ITER):
             span = np.linalg.qr(loadings).Q
             loadings = reduce(add, (block.T @ (block @ span) for block in channels.blocks()))
             scatters, rotation = _leading(span.T @ loadings, rank)
             basis = span @ rotation
             errors = np.linalg.norm(loadings @ rotation - basis * scatters, axis=0)
             bar.update()
-            if np.all(errors <= _PPCA_TOLERANCE * scatters + 1e-12 * scatters[0]):
+            if np.all(errors <= _TOLERANCE * scatters + 1e-12 * scatters[0]):
                 bar.total = bar.n
                 return scatters, basis
     warn(
-        f"the channel subspace did not converge in {_PPCA_MAX_ITER} iterations, as its last "
+        f"the channel subspace did not converge in {_MAX_ITER} iterations, as its last "
         "directions barely stand out from the rest; lower the rank, or use solver='gram'"
     )
     return scatters, basis

@@ -38,8 +38,8 @@ def cosine_scores(
 
     References
     ----------
-    Dehak, Kenny, Dehak, Dumouchel and Ouellet (2011), "Front-end factor analysis for speaker
-    verification".
+    Dehak, N., Kenny, P., Dehak, R., Dumouchel, P. and Ouellet, P. (2011). Front-end factor analysis
+    for speaker verification. IEEE Transactions on Audio, Speech, and Language Processing.
 
     Examples
     --------

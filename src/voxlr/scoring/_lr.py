@@ -43,12 +43,13 @@ def lr_scores(
 
     Parameters
     ----------
-    ubm : GMM
+    ubm : voxlr.gmm.GMM
+        The universal background model.
     models : (M, K·D)
         Supervectors. The models share the UBM's weights and variances.
     tests : sequence of (T, D)
         The frames of each test.
-    subspace : ChannelSubspace, optional
+    subspace : voxlr.nap.ChannelSubspace, optional
         Compensates each test's channel. The models must already be free of theirs: `project` them
         or, for "feature", adapt them on `compensate_features`. The scores are then those of
         `nap_lr_scores`, from models that were enrolled once.
@@ -58,13 +59,32 @@ def lr_scores(
         With `subspace`, for the MAP adaptation that finds a test's channel.
     top : int or None
         Both likelihoods use only each frame's `top` best components under the UBM. None uses all,
-        and is exact.
+        which is eq. 7 exactly. The shortcut is that of Reynolds et al.
     trials : (model indices, test indices), optional
         Score only these pairs. A test that no trial names is never loaded.
+    n_jobs : int, optional
+        The number of workers; -1 is every core.
+    progress : bool
+        Whether to draw a bar.
 
     Returns
     -------
     scores : (M, tests), or (trials,)
+        Natural logs, per frame. Calibrate them before you read them as likelihood ratios.
+
+    See Also
+    --------
+    nap_lr_scores : Enrol and score under NAP in one call.
+    voxlr.gmm.supervectors : Make the models.
+
+    References
+    ----------
+    Reynolds, D. A., Quatieri, T. F. and Dunn, R. B. (2000). Speaker verification using adapted
+    Gaussian mixture models. Digital Signal Processing.
+
+    Vesnicer, B. and Mihelič, F. (2008). The likelihood ratio decision criterion for nuisance
+    attribute projection in GMM speaker verification. EURASIP Journal on Advances in Signal
+    Processing.
 
     Examples
     --------
@@ -96,17 +116,42 @@ def nap_lr_scores(
 
     Parameters
     ----------
-    ubm : GMM
-    subspace : ChannelSubspace
+    ubm : voxlr.gmm.GMM
+        The universal background model.
+    subspace : voxlr.nap.ChannelSubspace
+        Trained with that UBM.
     enrolments, tests : sequences of (T, D)
+        The frames of each of M models, and of each test.
     compensation : {"model", "feature", "asymmetric"}
         "model" moves each model, and the UBM, to the test's channel (eq. 11); `top` then ranks the
         components of the moved UBM. "feature" removes the channel from the frames of both sides
         (eq. 10). "asymmetric" projects it out of the model, and removes it from the test's frames.
     relevance : float
-        For every MAP adaptation, as in `map_adapt`.
-    top, trials
-        As for `lr_scores`.
+        For every MAP adaptation, as in `voxlr.gmm.map_adapt`.
+    top : int or None
+        Use each frame's `top` best components, as in `lr_scores`. None uses all, as the paper does.
+    trials : (model indices, test indices), optional
+        Score only these pairs.
+    n_jobs : int, optional
+        The number of workers; -1 is every core.
+    progress : bool
+        Whether to draw a bar.
+
+    Returns
+    -------
+    scores : (M, tests), or (trials,)
+        Natural logs, per frame, and not calibrated.
+
+    See Also
+    --------
+    lr_scores : The same scores, from models that were enrolled once.
+    voxlr.nap.train_subspace : Make the subspace.
+
+    References
+    ----------
+    Vesnicer, B. and Mihelič, F. (2008). The likelihood ratio decision criterion for nuisance
+    attribute projection in GMM speaker verification. EURASIP Journal on Advances in Signal
+    Processing.
 
     Examples
     --------

@@ -111,7 +111,8 @@ def adapt_plda(
 
     References
     ----------
-    Povey et al. (2011), "The Kaldi speech recognition toolkit".
+    Povey, D., Ghoshal, A., Boulianne, G., et al. (2011). The Kaldi speech recognition toolkit.
+    ASRU.
 
     Examples
     --------

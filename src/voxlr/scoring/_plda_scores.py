@@ -68,10 +68,11 @@ def plda_scores(
 
     References
     ----------
-    Ioffe (2006), "Probabilistic linear discriminant analysis".
+    Ioffe, S. (2006). Probabilistic linear discriminant analysis. ECCV.
 
-    Cumani, Plchot and Laface (2014), "On the use of i-vector posterior distributions in
-    probabilistic linear discriminant analysis".
+    Cumani, S., Plchot, O. and Laface, P. (2014). On the use of i-vector posterior distributions in
+    probabilistic linear discriminant analysis. IEEE/ACM Transactions on Audio, Speech, and Language
+    Processing.
 
     Examples
     --------

@@ -47,7 +47,7 @@ def train_plda(
         one standard error of the best, it takes the one with the highest held-out likelihood.
         Where under four speakers have several recordings, it takes the formula of Chen et al.
     n_iter : int
-        The number of EM iterations. None lowers the likelihood of the unshrunk model.
+        The number of EM iterations. No iteration lowers the unshrunk model's likelihood.
 
     Returns
     -------
@@ -61,13 +61,14 @@ def train_plda(
 
     References
     ----------
-    Prince and Elder (2007), "Probabilistic linear discriminant analysis for inferences about
-    identity".
+    Prince, S. J. D. and Elder, J. H. (2007). Probabilistic linear discriminant analysis for
+    inferences about identity. ICCV.
 
-    Garcia-Romero and Espy-Wilson (2011), "Analysis of i-vector length normalization in speaker
-    recognition systems".
+    Garcia-Romero, D. and Espy-Wilson, C. Y. (2011). Analysis of i-vector length normalization in
+    speaker recognition systems. Interspeech.
 
-    Chen, Wiesel, Eldar and Hero (2010), "Shrinkage algorithms for MMSE covariance estimation".
+    Chen, Y., Wiesel, A., Eldar, Y. C. and Hero, A. O. (2010). Shrinkage algorithms for MMSE
+    covariance estimation. IEEE Transactions on Signal Processing.
 
     Examples
     --------

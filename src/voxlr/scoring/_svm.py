@@ -24,6 +24,12 @@ class SVMs:
     weights : (M, K·D)
         For plain supervectors: the kernel's scaling is folded in.
     biases : (M,)
+        Each model's constant term.
+
+    See Also
+    --------
+    train_svms : Train them.
+    svm_scores : Score with them.
     """
 
     weights: Array
@@ -59,12 +65,37 @@ def train_svms(
 
     Parameters
     ----------
-    ubm : GMM
+    ubm : voxlr.gmm.GMM
+        Gives the kernel its weights and variances.
     models : (M, K·D)
+        One supervector for each speaker.
     background : (B, K·D)
         Impostors. Their Gram matrix, (B, B), is computed once for all models.
     C : float
         The penalty on margin errors.
+    n_jobs : int, optional
+        The number of workers; -1 is every core.
+    progress : bool
+        Whether to draw a bar.
+
+    Returns
+    -------
+    svms : SVMs
+        One weight vector and one bias for each model.
+
+    See Also
+    --------
+    svm_scores : Score with them.
+    voxlr.nap.project : Remove the channel first.
+
+    References
+    ----------
+    Campbell, W. M., Sturim, D. E. and Reynolds, D. A. (2006). Support vector machines using GMM
+    supervectors for speaker verification. IEEE Signal Processing Letters.
+
+    Vesnicer, B. and Mihelič, F. (2008). The likelihood ratio decision criterion for nuisance
+    attribute projection in GMM speaker verification. EURASIP Journal on Advances in Signal
+    Processing.
 
     Examples
     --------
@@ -102,7 +133,31 @@ def train_svms(
 
 
 def svm_scores(svms: SVMs, tests: ArrayLike, *, trials: Sequence[ArrayLike] | None = None) -> Array:
-    """The decision value of each SVM for each test supervector (eq. 8): (M, tests) or (trials,).
+    """The decision value of each SVM for each test supervector (eq. 8).
+
+    Parameters
+    ----------
+    svms : SVMs
+        M models, from `train_svms`.
+    tests : (N, K·D)
+        Plain supervectors. Under NAP they need no projection.
+    trials : (model indices, test indices), optional
+        Score only these pairs.
+
+    Returns
+    -------
+    scores : (M, N), or (trials,)
+        The margins are at 1 and -1.
+
+    See Also
+    --------
+    train_svms : Make the models.
+    lr_scores : Score the frames themselves.
+
+    References
+    ----------
+    Campbell, W. M., Sturim, D. E. and Reynolds, D. A. (2006). Support vector machines using GMM
+    supervectors for speaker verification. IEEE Signal Processing Letters.
 
     Examples
     --------

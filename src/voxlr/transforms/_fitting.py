@@ -38,8 +38,8 @@ def fit_centring(vectors: ArrayLike) -> Affine:
 
     References
     ----------
-    Snyder, Garcia-Romero, Sell, Povey and Khudanpur (2018), "X-vectors: robust DNN embeddings for
-    speaker recognition".
+    Snyder, D., Garcia-Romero, D., Sell, G., Povey, D. and Khudanpur, S. (2018). X-vectors: robust
+    DNN embeddings for speaker recognition. ICASSP.
 
     Examples
     --------
@@ -75,10 +75,11 @@ def fit_whitening(vectors: ArrayLike, *, shrinkage: float | str = "auto") -> Aff
 
     References
     ----------
-    Garcia-Romero and Espy-Wilson (2011), "Analysis of i-vector length normalization in speaker
-    recognition systems".
+    Garcia-Romero, D. and Espy-Wilson, C. Y. (2011). Analysis of i-vector length normalization in
+    speaker recognition systems. Interspeech.
 
-    Chen, Wiesel, Eldar and Hero (2010), "Shrinkage algorithms for MMSE covariance estimation".
+    Chen, Y., Wiesel, A., Eldar, Y. C. and Hero, A. O. (2010). Shrinkage algorithms for MMSE
+    covariance estimation. IEEE Transactions on Signal Processing.
 
     Examples
     --------
@@ -115,8 +116,8 @@ def fit_wccn(vectors: ArrayLike, speakers: ArrayLike, *, shrinkage: float | str 
 
     References
     ----------
-    Hatch, Kajarekar and Stolcke (2006), "Within-class covariance normalization for SVM-based
-    speaker recognition".
+    Hatch, A. O., Kajarekar, S. and Stolcke, A. (2006). Within-class covariance normalization for
+    SVM-based speaker recognition. Interspeech.
 
     Examples
     --------
@@ -157,8 +158,8 @@ def fit_lda(
 
     References
     ----------
-    Dehak, Kenny, Dehak, Dumouchel and Ouellet (2011), "Front-end factor analysis for speaker
-    verification".
+    Dehak, N., Kenny, P., Dehak, R., Dumouchel, P. and Ouellet, P. (2011). Front-end factor analysis
+    for speaker verification. IEEE Transactions on Audio, Speech, and Language Processing.
 
     Examples
     --------

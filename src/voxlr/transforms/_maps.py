@@ -117,8 +117,8 @@ def length_normalize(
 
     References
     ----------
-    Garcia-Romero and Espy-Wilson (2011), "Analysis of i-vector length normalization in speaker
-    recognition systems".
+    Garcia-Romero, D. and Espy-Wilson, C. Y. (2011). Analysis of i-vector length normalization in
+    speaker recognition systems. Interspeech.
 
     Examples
     --------
