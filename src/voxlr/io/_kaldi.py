@@ -1,4 +1,4 @@
-"""Kaldi's matrices, vectors, archives and diagonal GMMs, in binary or text."""
+"""Kaldi's matrices, vectors, archives, diagonal GMMs and PLDAs, in binary or text."""
 
 import mmap
 import os
@@ -11,6 +11,7 @@ import numpy as np
 from voxlr._files import PathLike
 from voxlr._validation import Array
 from voxlr.gmm import GMM
+from voxlr.scoring import PLDA
 
 _TOKEN = re.compile(rb"\s*([^\s\0]{1,4096})(?:\s|\Z)")
 _END = re.compile(rb"\s*\Z")
@@ -19,10 +20,22 @@ _TEXT_ARRAY = re.compile(rb"\s*\[([^\]]*)\]")
 
 
 def read_ark(path: PathLike) -> dict[str, Array]:
-    """Read a Kaldi archive of matrices or vectors into a dict, by key.
+    """Read a whole Kaldi archive of matrices or vectors.
 
-    It takes the types FM, DM, FV, DV, CM, CM2 and CM3, and text. For an archive too large for
-    memory, use `read_scp`.
+    Parameters
+    ----------
+    path : path
+        An archive in text, or of the binary types FM, DM, FV, DV, CM, CM2 and CM3.
+
+    Returns
+    -------
+    arrays : dict of (T, D) or (D,)
+        By key, in the archive's order. DM, DV and text give float64, and the rest float32.
+
+    See Also
+    --------
+    read_scp : Load each array on demand, from archives too large for memory.
+    write_ark : Write one.
     """
     arrays: dict[str, Array] = {}
     with _open(path) as reader:
@@ -37,14 +50,45 @@ def read_ark(path: PathLike) -> dict[str, Array]:
 
 
 def read_kaldi(path: PathLike) -> Array | tuple[Array, ...]:
-    """Read a Kaldi file with no keys: one matrix or vector, or the arrays of a model like Plda."""
+    """Read a Kaldi file with no keys, such as ``mean.vec`` or ``transform.mat``.
+
+    Parameters
+    ----------
+    path : path
+        One matrix, one vector, or a model made of them, in binary or text.
+
+    Returns
+    -------
+    array : (T, D), (D,), or a tuple of them
+        A model gives its arrays in the order of the file.
+
+    See Also
+    --------
+    read_ark : Read an archive, which has keys.
+    read_kaldi_gmm, read_kaldi_plda : Read a model that is ready for use.
+    """
     with _open(path) as reader:
         arrays = tuple(array for _, array in reader.tagged_arrays())
     return arrays[0] if len(arrays) == 1 else arrays
 
 
 def read_kaldi_gmm(path: PathLike) -> GMM:
-    """Read a Kaldi diagonal GMM, such as ``final.dubm``."""
+    """Read a Kaldi diagonal GMM, such as ``final.dubm``.
+
+    Parameters
+    ----------
+    path : path
+        A ``<DiagGMM>``, in binary or text.
+
+    Returns
+    -------
+    gmm : GMM
+        With plain means and variances. It fits only features made with Kaldi's settings for it.
+
+    See Also
+    --------
+    voxlr.gmm.log_likelihood : Score frames with it.
+    """
     with _open(path) as reader:
         arrays = dict(reader.tagged_arrays())
         tags = "<WEIGHTS>", "<MEANS_INVVARS>", "<INV_VARS>"
@@ -52,6 +96,39 @@ def read_kaldi_gmm(path: PathLike) -> GMM:
             raise ValueError("it is not a <DiagGMM>")
         weights, scaled_means, precisions = (arrays[tag].astype(float) for tag in tags)
         return GMM(weights, scaled_means / precisions, 1 / precisions)
+
+
+def read_kaldi_plda(path: PathLike) -> PLDA:
+    """Read the PLDA that Kaldi's ``ivector-compute-plda`` writes.
+
+    Kaldi stores a transform A that makes the within-speaker covariance I and the between-speaker
+    covariance diag(psi). So ``within = inv(A) inv(A)'`` and ``between = inv(A) diag(psi) inv(A)'``.
+
+    Parameters
+    ----------
+    path : path
+        A ``<Plda>``, in binary or text.
+
+    Returns
+    -------
+    plda : PLDA
+        For vectors after the recipe's own steps, which are usually its mean, its LDA and scaling
+        to a length of sqrt(D).
+
+    See Also
+    --------
+    voxlr.scoring.plda_scores : With ``normalize_length=True``, it gives Kaldi's scores.
+    read_kaldi : Read the recipe's ``mean.vec`` and ``transform.mat``.
+    """
+    with _open(path) as reader:
+        tagged = list(reader.tagged_arrays())
+        if [tag for tag, _ in tagged] != ["<Plda>"] * 3:
+            raise ValueError("it is not a <Plda>")
+        mean, transform, psi = (array.astype(float) for _, array in tagged)
+        if mean.ndim != 1 or psi.shape != mean.shape or transform.shape != mean.shape * 2:
+            raise ValueError(f"its arrays have shapes {mean.shape}, {transform.shape}, {psi.shape}")
+        inverse = np.linalg.inv(transform)
+        return PLDA(mean, inverse * psi @ inverse.T, inverse @ inverse.T)
 
 
 def read_array_at(path: PathLike, offset: int) -> Array:
