@@ -9,7 +9,7 @@ from voxlr import metrics, transforms
 from voxlr._vectors import Speakers
 from voxlr.scoring import PLDA, cosine_scores, plda_scores, train_plda
 from voxlr.scoring._plda_em import log_likelihood
-from voxlr.scoring._plda_training import _min_cllr
+from voxlr.scoring._plda_training import _CANDIDATES, _choose, _min_cllr
 
 TRUE = PLDA(np.arange(4), 2 * plain.random_covariance(4, 1), plain.random_covariance(4, 2))
 VECTORS, SPEAKERS = plain.speaker_vectors(TRUE, [1, 1, 2, 3, 7] * 6)
@@ -75,6 +75,15 @@ def test_auto_shrinks_where_speakers_are_few(n_speakers):
     vectors, speakers = plain.speaker_vectors(true, [4] * 60, seed=1)
     ours, best = (pairs(plda_scores(plda, vectors, vectors), speakers) for plda in (fit, true))
     assert metrics.eer(*ours) < metrics.eer(*best) + 0.05
+
+
+@pytest.mark.parametrize(
+    ("separating", "likeliest", "expected"), [(0.7, 0.2, 0.7), (0, 0.7, 0.35), (None, 0.2, 0.2)]
+)
+def test_how_the_two_criteria_are_weighed(separating, likeliest, expected):
+    amounts = np.tile(_CANDIDATES, (5, 1))
+    costs = 0 * amounts if separating is None else abs(amounts - separating)
+    assert _choose(costs, -abs(amounts - likeliest)) == expected
 
 
 def test_the_criteria_of_the_cross_validation():

@@ -45,7 +45,8 @@ def train_plda(
         its trace. With `rank`, `between` shrinks inside its subspace. "auto" cross-validates over
         five folds of speakers. Among the values whose minimum Cllr on held-out speakers is within
         one standard error of the best, it takes the one with the highest held-out likelihood.
-        Where under four speakers have several recordings, it takes the formula of Chen et al.
+        If that likelihood peaks at a larger value, it goes halfway there. Where under four speakers
+        have several recordings, it takes the formula of Chen et al.
     n_iter : int
         The number of EM iterations. No iteration lowers the unshrunk model's likelihood.
 
@@ -98,11 +99,7 @@ def train_plda(
 
 
 def _cross_validated(vectors: Array, codes: Array, rank: int | None, n_folds: int) -> float:
-    """The shrinkage that separates held-out speakers best, with their likelihood to break ties.
-
-    Likelihood alone shrinks too little where vectors are not Gaussian. Separation alone picks by
-    chance where many values do equally well, and would distort a model that was right.
-    """
+    """The shrinkage that speakers held out of the fit choose."""
     counts = np.bincount(codes)
     rows_of = np.split(codes.argsort(kind="stable"), counts.cumsum()[:-1])
     # Dealt out by their counts, the speakers with several recordings reach every fold.
@@ -122,10 +119,22 @@ def _cross_validated(vectors: Array, codes: Array, rank: int | None, n_folds: in
             scores = plda_scores(plda, held, held)[first, second]
             costs[index, column] = _min_cllr(scores, owners[first] == owners[second])
             likelihoods[index, column] = log_likelihood(plda, parts[index])
+    return _choose(costs, likelihoods)
 
+
+def _choose(costs: Array, likelihoods: Array) -> float:
+    """A shrinkage, from each fold's minimum Cllr and log-likelihood, (folds, candidates).
+
+    Likelihood shrinks too little where vectors are not Gaussian, so it never overrules a call for
+    more. Where it asks for more itself, the two err on opposite sides: separation rewards the
+    channel that a speaker's recordings often share, and likelihood rewards the whitening that the
+    held-out vectors took part in.
+    """
     losses = costs - costs[:, [costs.mean(axis=0).argmin()]]
-    is_close = losses.mean(axis=0) <= losses.std(axis=0, ddof=1) / np.sqrt(n_folds)
-    return _CANDIDATES[np.where(is_close, likelihoods.sum(axis=0), -np.inf).argmax()]
+    is_close = losses.mean(axis=0) <= losses.std(axis=0, ddof=1) / np.sqrt(len(costs))
+    totals = likelihoods.sum(axis=0)
+    separating = _CANDIDATES[np.where(is_close, totals, -np.inf).argmax()]
+    return max(separating, (separating + _CANDIDATES[totals.argmax()]) / 2)
 
 
 def _gather(vectors: Array, groups: list[Array]) -> tuple[Array, Array]:
