@@ -8,16 +8,16 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 
-def timed(function):
+def timed(function, clock=time.perf_counter):
     """The seconds that one call takes, and its result."""
-    start = time.perf_counter()
+    start = clock()
     result = function()
-    return time.perf_counter() - start, result
+    return clock() - start, result
 
 
-def race(functions, rounds):
+def race(functions, rounds, clock=time.perf_counter):
     """Each function's best time and its result. They take turns, so all meet the same noise."""
-    runs = [[timed(function) for function in functions] for _ in range(rounds)]
+    runs = [[timed(function, clock) for function in functions] for _ in range(rounds)]
     return [(min(seconds for seconds, _ in each), each[0][1]) for each in zip(*runs, strict=True)]
 
 
