@@ -4,6 +4,7 @@ One random layer looks at each frame, its outputs are averaged over time, and an
 simulated voices gives the embedding. It knows nothing of real speech.
 """
 
+from collections import defaultdict
 from functools import cache
 
 import numpy as np
@@ -43,9 +44,10 @@ def write_network(path, seed=0, metadata=METADATA):
 
 
 def write_graph(path, nodes, inputs, outputs, weights=None, metadata=None):
-    """Write any graph of floats. `inputs` and `outputs` map names to shapes."""
+    """Write any graph. `inputs` and `outputs` map names to shapes; all but "length" are floats."""
+    types = defaultdict(lambda: TensorProto.FLOAT, length=TensorProto.INT64)
     ports = (
-        [helper.make_tensor_value_info(name, TensorProto.FLOAT, side[name]) for name in side]
+        [helper.make_tensor_value_info(name, types[name], side[name]) for name in side]
         for side in (inputs, outputs)
     )
     constants = [numpy_helper.from_array(np.float32(v), k) for k, v in (weights or {}).items()]

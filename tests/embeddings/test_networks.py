@@ -83,6 +83,24 @@ def test_options_alone_and_bands_before_time(tmp_path):
     np.testing.assert_allclose(embed(network, [(voice(8000), 8000)])[0], expected, atol=5e-3)
 
 
+def test_a_nemo_network_gets_its_own_mel_spectrogram_and_its_length(tmp_path):
+    metadata = {"framework": "nemo", "sample_rate": "16000", "feat_dim": "6", "window_type": "hann"}
+    metadata |= {"window_size_ms": "20", "window_stride_ms": "10"}
+    metadata |= {"feature_normalize_type": "per_feature"}
+    nodes = [
+        make_node("ReduceMax", ["x"], ["logits"], axes=[2], keepdims=0),
+        make_node("Cast", ["length"], ["count"], to=1),
+        make_node("Mul", ["logits", "count"], ["embs"]),
+    ]
+    inputs, outputs = {"x": ("B", 6, "T"), "length": ("B",)}, {"logits": None, "embs": None}
+    network = load_network(write_graph(tmp_path / "net.onnx", nodes, inputs, outputs, {}, metadata))
+    time = np.arange(8000) / 16000
+    sweep = 0.3 * np.sin(2 * np.pi * 7000 * time**2) + 0.01 * np.sin(2 * np.pi * 3000 * time)
+    # From librosa.feature.melspectrogram, given the settings of NeMo's FilterbankFeatures.
+    highest = np.array([2.66013, 2.46736, 2.09722, 1.86463, 1.40334, 1.00703])
+    np.testing.assert_allclose(embed(network, [(sweep, 16000)])[0], 51 * highest, rtol=1e-4)
+
+
 @pytest.mark.parametrize("shape", [("B", "T"), (1, 1, "T")])
 def test_a_network_that_takes_samples(tmp_path, shape):
     path, audio = extremes(tmp_path / "net.onnx", shape), [(np.int16([0, 8192, 16384]), 8000)]

@@ -1,4 +1,4 @@
-"""Finding a network's front end: from its metadata, a preset or options, and never by a guess."""
+"""Opening an ONNX file, and checking that it is a speaker network that its front end fits."""
 
 import os
 from dataclasses import replace
@@ -6,25 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from voxlr._validation import as_sample_rate, check_choice, check_count
-from voxlr.embeddings._network import INPUT_TYPES, Network, forward
+from voxlr._validation import check_choice
+from voxlr.embeddings._network import INPUT_TYPES, LENGTH_TYPES, Network, forward
+from voxlr.embeddings._presets import front_end_of
 from voxlr.embeddings._runtime import digest_of, session_of
-
-_COMMON = {"sample_rate": 16000, "features": "fbank", "n_filters": 80, "subtract_mean": True}
-# As in 3D-Speaker's speakerlab/process/processor.py and WeSpeaker's wespeaker/bin/infer_onnx.py.
-_PRESETS: dict[str, dict[str, Any]] = {
-    "3d-speaker": {**_COMMON, "window": "povey", "scale": "float"},
-    "wespeaker": {**_COMMON, "window": "hamming", "scale": "int16"},
-}
-# sherpa-onnx's keys: the option that each sets, and what its values mean.
-_KEYS: dict[str, tuple[str, dict[str, Any]]] = {
-    "normalize_samples": ("scale", {"0": "int16", "1": "float"}),
-    "feature_normalize_type": ("subtract_mean", {"global-mean": True}),
-}
-_NEEDED = {
-    "fbank": ("sample_rate", "scale", "subtract_mean", "n_filters", "window"),
-    "waveform": ("sample_rate", "scale", "subtract_mean"),
-}
 
 
 def load_network(
@@ -39,6 +24,8 @@ def load_network(
     window: str | None = None,
     low_freq: float | None = None,
     high_freq: float | None = None,
+    frame_length: float | None = None,
+    frame_step: float | None = None,
     output: str | None = None,
 ) -> Network:
     """Load a speaker network from an ONNX file. It needs the extra ``voxlr[onnx]``.
@@ -50,15 +37,17 @@ def load_network(
     Parameters
     ----------
     path : path-like
-        A model with one input, of any duration: filter banks, (batch, T, n_filters) or
-        (batch, n_filters, T), or a waveform, (batch, samples) or (batch, 1, samples).
+        A model whose input has any duration: filter banks, (batch, T, n_filters) or
+        (batch, n_filters, T), or a waveform, (batch, samples) or (batch, 1, samples). A second
+        input, of integers, gets the length of the first.
     preset : {"3d-speaker", "wespeaker"}, optional
         The toolkit that trained it. Both take 80 filters at 16 kHz, less their means. 3D-Speaker
         has Povey's window on floats, and WeSpeaker Hamming's on the scale of int16.
     sample_rate : int, optional
         That of its training, in Hz.
-    features : {"fbank", "waveform"}, optional
-        What it takes: `voxlr.features.fbank`, or samples, if the front end is in the graph.
+    features : {"fbank", "nemo", "waveform"}, optional
+        What it takes: `voxlr.features.fbank`; NeMo's mel spectrogram of floats, with each band
+        standardised; or samples, if the front end is in the graph.
     scale : {"float", "int16"}, optional
         Whether the samples reach 1 or 32768.
     subtract_mean : bool, optional
@@ -68,7 +57,9 @@ def load_network(
     window : str, optional
         The taper, as for `voxlr.features.fbank`.
     low_freq, high_freq : float, optional
-        The ends of the filter bank in Hz, if not Kaldi's: 20, and half the sample rate.
+        The ends of the filter bank in Hz: by default 20, or 0 for NeMo, and half the sample rate.
+    frame_length, frame_step : float, optional
+        In seconds. For "fbank" the defaults are Kaldi's, 0.025 and 0.01.
     output : str, optional
         The name of the embedding, where the graph has several outputs.
 
@@ -105,77 +96,27 @@ def load_network(
         "window": window,
         "low_freq": low_freq,
         "high_freq": high_freq,
+        "frame_length": frame_length,
+        "frame_step": frame_step,
     }
     given = {name: value for name, value in options.items() if value is not None}
-    _check_one_input(path, session)
-    stated = _stated(path, session.get_modelmeta().custom_metadata_map, preset, given)
-    front_end = _completed(path, stated | given)
+    _check_inputs(path, session)
+    front_end = front_end_of(path, session.get_modelmeta().custom_metadata_map, preset, given)
+    # NeMo's graphs give the logits of their training speakers too.
+    output = output or ("embs" if front_end["features"] == "nemo" else None)
     network = Network(path, digest, 0, _output(path, session, output), **front_end)
     _check_shape(network, session.get_inputs()[0].shape)
     return replace(network, dimension=_dimension(network))
 
 
-def _stated(
-    path: str, metadata: dict[str, str], preset: str | None, given: dict[str, Any]
-) -> dict[str, Any]:
-    """What the preset and the file say of the options that were not given."""
-    maker = metadata.get("framework", "").lower()
-    if preset is not None:
-        preset = str(preset).lower()
-        check_choice(preset, "preset", _PRESETS)
-        if maker in _PRESETS and maker != preset:
-            raise ValueError(f"{path} says it is from {maker}, not {preset}; leave out the preset")
-    stated = dict(_PRESETS.get(preset or maker, {}))
-    rate = metadata.get("sample_rate", "")
-    keys = {**_KEYS, "sample_rate": ("sample_rate", {rate: int(rate)} if rate.isdecimal() else {})}
-    for key, (name, meanings) in keys.items():
-        if (value := metadata.get(key)) and name not in given:
-            if value not in meanings:
-                raise ValueError(
-                    f"{path} has {key}={value!r} in its metadata, which voxlr cannot follow; "
-                    f"give {name}, or export the network with its front end in the graph"
-                )
-            stated[name] = meanings[value]
-    return stated
-
-
-def _completed(path: str, known: dict[str, Any]) -> dict[str, Any]:
-    """The whole front end, in plain types, so that equal settings have one id."""
-    features = known.get("features", "fbank")
-    check_choice(features, "features", _NEEDED)
-    if missing := [name for name in _NEEDED[features] if name not in known]:
-        raise ValueError(
-            f"{path} does not say which front end it was trained on, and a wrong one gives wrong "
-            "embeddings; give preset='3d-speaker' or preset='wespeaker', or the options "
-            f"{', '.join(missing)}, with features='waveform' if it takes samples"
-        )
-    check_choice(known["scale"], "scale", ("float", "int16"))
-    check_choice(known["subtract_mean"], "subtract_mean", (True, False))
-    rate = as_sample_rate(known["sample_rate"])
-    result = {
-        "sample_rate": rate,
-        "features": str(features),
-        "scale": str(known["scale"]),
-        "subtract_mean": bool(known["subtract_mean"]),
-    }
-    if features == "waveform":
-        return result
-    check_count(known["n_filters"], "n_filters")
-    return result | {
-        "n_filters": int(known["n_filters"]),
-        "window": str(known["window"]),
-        "low_freq": float(known.get("low_freq", 20)),
-        "high_freq": float(known.get("high_freq", rate / 2)),
-    }
-
-
-def _check_one_input(path: str, session: Any) -> None:
+def _check_inputs(path: str, session: Any) -> None:
     ports = session.get_inputs()
-    if len(ports) != 1 or ports[0].type not in INPUT_TYPES:
+    kinds = zip(ports, (INPUT_TYPES, LENGTH_TYPES), strict=False)
+    if len(ports) not in (1, 2) or any(port.type not in types for port, types in kinds):
         found = ", ".join(f"{port.name} ({port.type})" for port in ports) or "nothing"
         raise ValueError(
-            f"{path} takes {found}, but voxlr feeds a network one input of floats; if it is a "
-            "speaker network, export it with filter banks or the waveform as its only input"
+            f"{path} takes {found}, but voxlr feeds a network one input of floats, and at most "
+            "its length in integers; export it with filter banks or a waveform as its only input"
         )
 
 
@@ -190,7 +131,7 @@ def _output(path: str, session: Any, output: str | None) -> str:
 def _check_shape(network: Network, shape: list[Any]) -> None:
     """Refuse an input that this front end cannot fill. An axis of any size has a name, or None."""
     fixed = {size for size in shape if isinstance(size, int) and size != 1}
-    is_fbank = network.features == "fbank"
+    is_fbank = network.features != "waveform"
     if fixed - {network.n_filters} or len(shape) < (3 if is_fbank and not fixed else 1):
         gives = f"{network.n_filters} filters" if is_fbank else "a waveform"
         raise ValueError(

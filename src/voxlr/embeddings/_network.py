@@ -8,12 +8,15 @@ from typing import Any
 import numpy as np
 
 from voxlr._validation import Array
+from voxlr.embeddings._nemo import nemo_features
 from voxlr.embeddings._runtime import session_of
 from voxlr.features import fbank
 
 INT16 = 2.0**15
 _LOG_FLOOR = np.log(np.finfo(np.float32).eps)
 INPUT_TYPES = {"tensor(float)": "f4", "tensor(float16)": "f2", "tensor(double)": "f8"}
+LENGTH_TYPES = {"tensor(int64)": "i8", "tensor(int32)": "i4"}
+BANK = "n_filters", "window", "low_freq", "high_freq", "frame_length", "frame_step"
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,18 +35,20 @@ class Network:
         The name of the graph's output that is the embedding.
     sample_rate : int
         In Hz. `embed` resamples to it.
-    features : {"fbank", "waveform"}
-        What the network takes.
+    features : {"fbank", "nemo", "waveform"}
+        What the network takes: Kaldi's filter banks, NeMo's mel spectrogram, or samples.
     scale : {"float", "int16"}
         Whether the samples reach 1 or 32768.
     subtract_mean : bool
         Whether each band, or the waveform, loses its mean over time.
     n_filters : int or None
-        The number of mel filters. This and the next three are None for a waveform.
+        The number of mel filters. This and all below are None for a waveform.
     window : str or None
-        The taper of `voxlr.features.fbank`.
+        The taper of each frame.
     low_freq, high_freq : float or None
         The ends of the filter bank, in Hz.
+    frame_length, frame_step : float or None
+        In seconds.
 
     See Also
     --------
@@ -63,6 +68,8 @@ class Network:
     window: str | None = None
     low_freq: float | None = None
     high_freq: float | None = None
+    frame_length: float | None = None
+    frame_step: float | None = None
 
     def __repr__(self) -> str:
         return (
@@ -79,11 +86,12 @@ class Network:
 def forward(network: Network, samples: Array) -> Array:
     """The network's output for floats in [-1, 1] at its own rate, in the shape that it has."""
     session = session_of(network.path, network.digest)
-    port, values = session.get_inputs()[0], _front_end(network, samples)
+    (port, *lengths), values = session.get_inputs(), _front_end(network, samples)
+    feed = {other.name: np.array([len(values)], LENGTH_TYPES[other.type]) for other in lengths}
     if values.ndim == 2 and port.shape[-1] != network.n_filters:
         values = values.T if port.shape[-2] == network.n_filters else values
     batch = values.reshape((1,) * (len(port.shape) - values.ndim) + values.shape)
-    feed = {port.name: np.ascontiguousarray(batch, INPUT_TYPES[port.type])}
+    feed[port.name] = np.ascontiguousarray(batch, INPUT_TYPES[port.type])
     try:
         return np.asarray(session.run([network.output], feed)[0], np.float32)
     except Exception as error:  # onnxruntime's errors share no narrower base.
@@ -95,11 +103,12 @@ def forward(network: Network, samples: Array) -> Array:
 
 
 def _front_end(network: Network, samples: Array) -> Array:
+    options: dict[str, Any] = {name: getattr(network, name) for name in BANK}
+    if network.features == "nemo":
+        return nemo_features(samples, network.sample_rate, **options)
     if network.features == "waveform":
         values = samples * np.float32(INT16 if network.scale == "int16" else 1)
     else:
-        names = "n_filters", "window", "low_freq", "high_freq"
-        options: dict[str, Any] = {name: getattr(network, name) for name in names}
         values = fbank(samples, network.sample_rate, **options)
         if network.scale == "float":
             # Kaldi's floor does not move with the scale, so here it cuts off faint bands.

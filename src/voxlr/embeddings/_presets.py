@@ -1,0 +1,95 @@
+"""Finding a network's front end: from its metadata, a preset or options, and never by a guess."""
+
+from collections.abc import Callable
+from typing import Any
+
+from voxlr._validation import as_sample_rate, check_choice, check_count
+from voxlr.embeddings._network import BANK
+
+_COMMON = {"sample_rate": 16000, "features": "fbank", "n_filters": 80, "subtract_mean": True}
+# As in 3D-Speaker's speakerlab/process/processor.py and WeSpeaker's wespeaker/bin/infer_onnx.py.
+_PRESETS: dict[str, dict[str, Any]] = {
+    "3d-speaker": {**_COMMON, "window": "povey", "scale": "float"},
+    "wespeaker": {**_COMMON, "window": "hamming", "scale": "int16"},
+}
+# sherpa-onnx's keys: the option that each sets, and how to read its value.
+_Keys = dict[str, tuple[str, Callable[[str], Any]]]
+_KEYS: _Keys = {
+    "sample_rate": ("sample_rate", int),
+    "normalize_samples": ("scale", {"0": "int16", "1": "float"}.__getitem__),
+    "feature_normalize_type": ("subtract_mean", {"global-mean": True}.__getitem__),
+}
+_NEMO_KEYS: _Keys = {
+    "sample_rate": ("sample_rate", int),
+    "feature_normalize_type": ("features", {"per_feature": "nemo"}.__getitem__),
+    "feat_dim": ("n_filters", int),
+    "window_type": ("window", str),
+    "window_size_ms": ("frame_length", lambda text: float(text) / 1000),
+    "window_stride_ms": ("frame_step", lambda text: float(text) / 1000),
+}
+# For each kind of features: the settings that have no default, and the defaults of the others.
+_KINDS: dict[str, tuple[tuple[str, ...], dict[str, Any]]] = {
+    "fbank": (
+        ("sample_rate", "scale", "subtract_mean", "n_filters", "window"),
+        {"low_freq": 20, "frame_length": 0.025, "frame_step": 0.01},
+    ),
+    "nemo": (
+        ("sample_rate", "n_filters", "window", "frame_length", "frame_step"),
+        {"low_freq": 0, "scale": "float", "subtract_mean": True},
+    ),
+    "waveform": (("sample_rate", "scale", "subtract_mean"), {}),
+}
+
+
+def front_end_of(
+    path: str, metadata: dict[str, str], preset: str | None, given: dict[str, Any]
+) -> dict[str, Any]:
+    """The front end's fields of a `Network`, in plain types, so that equal settings have one id."""
+    known = _stated(path, metadata, preset, given) | given
+    check_choice(features := known.get("features", "fbank"), "features", _KINDS)
+    needed, defaults = _KINDS[features]
+    if missing := [name for name in needed if name not in known]:
+        raise ValueError(
+            f"{path} does not say which front end it was trained on, and a wrong one gives wrong "
+            "embeddings; give preset='3d-speaker' or preset='wespeaker', or the options "
+            f"{', '.join(missing)}, with features='waveform' if it takes samples"
+        )
+    rate = as_sample_rate(known["sample_rate"])
+    known = {"high_freq": rate / 2} | defaults | known
+    is_free = features != "nemo"
+    check_choice(known["scale"], "scale", ("float", "int16") if is_free else ("float",))
+    check_choice(known["subtract_mean"], "subtract_mean", (True, False) if is_free else (True,))
+    result = {
+        "sample_rate": rate,
+        "features": str(features),
+        "scale": str(known["scale"]),
+        "subtract_mean": bool(known["subtract_mean"]),
+    }
+    if features == "waveform":
+        return result
+    check_count(known["n_filters"], "n_filters")
+    types = {"n_filters": int, "window": str}
+    return result | {name: types.get(name, float)(known[name]) for name in BANK}
+
+
+def _stated(
+    path: str, metadata: dict[str, str], preset: str | None, given: dict[str, Any]
+) -> dict[str, Any]:
+    """What the preset and the file say of the options that were not given."""
+    maker = metadata.get("framework", "").lower()
+    if preset is not None:
+        preset = str(preset).lower()
+        check_choice(preset, "preset", _PRESETS)
+        if maker in (*_PRESETS, "nemo") and maker != preset:
+            raise ValueError(f"{path} says it is from {maker}, not {preset}; leave out the preset")
+    stated = dict(_PRESETS.get(preset or maker, {}))
+    for key, (name, read) in (_NEMO_KEYS if maker == "nemo" else _KEYS).items():
+        if (value := metadata.get(key)) and name not in given:
+            try:
+                stated[name] = read(value)
+            except (KeyError, ValueError):
+                raise ValueError(
+                    f"{path} has {key}={value!r} in its metadata, which voxlr cannot follow; "
+                    f"give {name}, or export the network with its front end in the graph"
+                ) from None
+    return stated
