@@ -22,13 +22,37 @@ from numpy.typing import ArrayLike
 
 from voxlr._validation import Array, as_array, as_scores, as_trials, check_count
 
-__all__ = ["s_norm", "t_norm", "z_norm", "zt_norm"]
+__all__ = ["s_norm", "summarize", "t_norm", "z_norm", "zt_norm"]
 
 _Trials = Sequence[ArrayLike] | None
 
 
 def z_norm(scores: ArrayLike, model_vs_cohort: ArrayLike, *, trials: _Trials = None) -> Array:
     """Standardise each model's scores by its scores against a cohort of impostor recordings.
+
+    Parameters
+    ----------
+    scores : (M, N), or (trials,)
+        The models against the tests.
+    model_vs_cohort : (M, Z)
+        The models against the z-cohort's recordings.
+    trials : (model indices, test indices), optional
+        The pair that each score is of.
+
+    Returns
+    -------
+    scores : (M, N), or (trials,)
+        In deviations of the impostors' scores.
+
+    See Also
+    --------
+    t_norm : The same for each test.
+    zt_norm : One after the other.
+
+    References
+    ----------
+    Auckenthaler, R., Carey, M. and Lloyd-Thomas, H. (2000). Score normalization for
+    text-independent speaker verification systems. Digital Signal Processing 10.
 
     Examples
     --------
@@ -40,6 +64,30 @@ def z_norm(scores: ArrayLike, model_vs_cohort: ArrayLike, *, trials: _Trials = N
 
 def t_norm(scores: ArrayLike, cohort_vs_test: ArrayLike, *, trials: _Trials = None) -> Array:
     """Standardise each test's scores by its scores against a cohort of impostor models.
+
+    Parameters
+    ----------
+    scores : (M, N), or (trials,)
+        The models against the tests.
+    cohort_vs_test : (C, N)
+        The t-cohort's models against the tests.
+    trials : (model indices, test indices), optional
+        The pair that each score is of.
+
+    Returns
+    -------
+    scores : (M, N), or (trials,)
+        In deviations of the impostors' scores.
+
+    See Also
+    --------
+    z_norm : The same for each model.
+    zt_norm : One after the other.
+
+    References
+    ----------
+    Auckenthaler, R., Carey, M. and Lloyd-Thomas, H. (2000). Score normalization for
+    text-independent speaker verification systems. Digital Signal Processing 10.
 
     Examples
     --------
@@ -60,6 +108,35 @@ def zt_norm(
     """z-norm the scores and the t-cohort's scores, then t-norm the first by the second.
 
     The two cohorts must have no speaker in common.
+
+    Parameters
+    ----------
+    scores : (M, N), or (trials,)
+        The models against the tests.
+    model_vs_cohort : (M, Z)
+        The models against the z-cohort's recordings.
+    cohort_vs_test : (C, N)
+        The t-cohort's models against the tests.
+    cohort_vs_cohort : (C, Z)
+        The t-cohort's models against the z-cohort's recordings.
+    trials : (model indices, test indices), optional
+        The pair that each score is of.
+
+    Returns
+    -------
+    scores : (M, N), or (trials,)
+        In deviations of the impostors' scores.
+
+    See Also
+    --------
+    z_norm, t_norm : Its two steps.
+    s_norm : Their mean.
+
+    References
+    ----------
+    Vesnicer, B. and Mihelič, F. (2008). The likelihood ratio decision criterion for nuisance
+    attribute projection in GMM speaker verification. EURASIP Journal on Advances in Signal
+    Processing.
 
     Examples
     --------
@@ -91,6 +168,34 @@ def s_norm(
     With `top`, it is adaptive s-norm: each model and each test uses only its own `top` highest
     cohort scores.
 
+    Parameters
+    ----------
+    scores : (M, N), or (trials,)
+        The models against the tests.
+    model_vs_cohort : (M, Z)
+        The models against the z-cohort's recordings.
+    cohort_vs_test : (C, N)
+        The t-cohort's models against the tests.
+    top : int, optional
+        The number of highest cohort scores to use. By default, all.
+    trials : (model indices, test indices), optional
+        The pair that each score is of.
+
+    Returns
+    -------
+    scores : (M, N), or (trials,)
+        In deviations of the impostors' scores.
+
+    See Also
+    --------
+    z_norm, t_norm : Its two halves.
+    summarize : For cohort scores that do not fit in memory.
+
+    References
+    ----------
+    Matějka, P., Novotný, O., Plchot, O., Burget, L., Diez, M. and Černocký, J. (2017). Analysis of
+    score normalization in multilingual speaker recognition. Interspeech.
+
     Examples
     --------
     >>> s_norm([[5]], [[1, 3, -9]], [[0], [8], [-9]], top=2)
@@ -100,6 +205,45 @@ def s_norm(
         check_count(top, "top", minimum=2)
     by_model = _normalize(scores, model_vs_cohort, "model", trials, top)
     return (by_model + _normalize(scores, cohort_vs_test, "test", trials, top)) / 2
+
+
+def summarize(cohort_scores: ArrayLike, *, top: int | None = None) -> Array:
+    """Two scores for each row, with the mean and the deviation of the row's cohort scores.
+
+    They stand in for those scores in every normalisation. So a large cohort can be scored in
+    blocks of rows, and only the summaries kept.
+
+    Parameters
+    ----------
+    cohort_scores : (rows, cohort)
+        `model_vs_cohort`, or `cohort_vs_test` transposed.
+    top : int, optional
+        Summarise only each row's highest scores, for adaptive s-norm. Then give `s_norm` no `top`.
+
+    Returns
+    -------
+    summary : (rows, 2)
+        The mean less the deviation, and the mean plus it.
+
+    See Also
+    --------
+    s_norm : Takes one summary as it is, and one transposed.
+
+    References
+    ----------
+    Matějka, P., Novotný, O., Plchot, O., Burget, L., Diez, M. and Černocký, J. (2017). Analysis of
+    score normalization in multilingual speaker recognition. Interspeech.
+
+    Examples
+    --------
+    >>> summarize([[1, 1, 5, 5, -9]], top=4)
+    array([[1., 5.]])
+    """
+    if top is not None:
+        check_count(top, "top", minimum=2)
+    rows = as_array(cohort_scores, "cohort_scores", "rows", "cohort")
+    means, deviations = _moments(rows, top, "cohort_scores", "row")
+    return np.c_[means - deviations, means + deviations]
 
 
 def _normalize(

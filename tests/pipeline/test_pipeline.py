@@ -4,7 +4,7 @@ import soundfile
 from numpy.testing import assert_allclose
 
 from voxlr import calibration, datasets, features, gmm, io, metrics, nap, pipeline, scoring
-from voxlr.pipeline._settings import Settings
+from voxlr.pipeline._recipe import Recipe
 from voxlr.pipeline._split import assign_roles
 
 CORPUS = datasets.simulate(40, n_sessions=3, n_utterances=1, seconds=3)
@@ -85,10 +85,8 @@ def test_the_likelier_ubm_is_taken_unless_the_gender_is_given(system, audio):
 
 @pytest.mark.parametrize("kind", ["lr", "svm"])
 def test_cohorts_and_calibration_speakers_stay_apart(kind):
-    settings, rng = Settings(kind, "model", "zt", 16, 5), np.random.default_rng(0)
-    roles = assign_roles(
-        np.ones(120, bool), CORPUS.speakers, CORPUS.sessions, settings, 300, 0.2, rng
-    )
+    recipe, rng = Recipe(True, scoring=kind), np.random.default_rng(0)
+    roles = assign_roles(np.ones(120, bool), CORPUS.speakers, CORPUS.sessions, recipe, rng)
     groups = [roles.held_out, roles.z_cohort, roles.t_cohort, roles.background]
     speakers = [set(CORPUS.speakers[rows]) for rows in groups if len(rows)]
     assert sum(map(len, speakers)) == len(set.union(*speakers)) == 40

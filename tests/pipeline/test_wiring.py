@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from voxlr import calibration, datasets, features, gmm, nap, normalization, pipeline, scoring
-from voxlr.pipeline._settings import Settings
+from voxlr.pipeline._recipe import Recipe
 from voxlr.pipeline._split import assign_roles
 
 CORPUS = datasets.simulate(24, n_sessions=2, n_utterances=1, seconds=1.5)
@@ -33,9 +33,11 @@ def shared_ubm():
 
 def roles_for(scorer, norm):
     """The roles that `train` deals with the same seed."""
-    settings, everyone = Settings(scorer, None, norm, 16, 5), np.ones(len(CORPUS), bool)
-    rng = np.random.default_rng(0)
-    return assign_roles(everyone, CORPUS.speakers, CORPUS.sessions, settings, COHORT_SIZE, 0, rng)
+    options = {"normalization": norm, "calibration": None, "cohort_size": COHORT_SIZE}
+    recipe, everyone = Recipe(True, scoring=scorer, **options), np.ones(len(CORPUS), bool)
+    return assign_roles(
+        everyone, CORPUS.speakers, CORPUS.sessions, recipe, np.random.default_rng(0)
+    )
 
 
 def plain_scores(scorer, compensation, norm, enrolments, tests):

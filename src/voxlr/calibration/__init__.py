@@ -8,6 +8,7 @@ Equation numbers are those of Cumani (2019).
 
 from voxlr.calibration._densities import NIG, Gaussian
 from voxlr.calibration._logistic import fit_logistic
+from voxlr.calibration._quality import QualityCalibration, fit_quality
 from voxlr.calibration._results import (
     Calibration,
     GenerativeCalibration,
@@ -24,9 +25,11 @@ __all__ = [
     "Gaussian",
     "GenerativeCalibration",
     "LogisticCalibration",
+    "QualityCalibration",
     "UnreliableCalibrationWarning",
     "UnsupervisedCalibration",
     "fit_logistic",
+    "fit_quality",
     "fit_semi_supervised",
     "fit_supervised",
     "fit_unsupervised",

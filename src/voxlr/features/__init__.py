@@ -11,7 +11,19 @@ from voxlr.features._fbank import fbank
 from voxlr.features._front_end import FrontEnd, extract
 from voxlr.features._mfcc import mfcc
 from voxlr.features._normalize import cmvn, warp
+from voxlr.features._quality import Quality, quality
 from voxlr.features._signal import as_samples as as_samples
 from voxlr.features._vad import energy_vad
 
-__all__ = ["FrontEnd", "cmvn", "deltas", "energy_vad", "extract", "fbank", "mfcc", "warp"]
+__all__ = [
+    "FrontEnd",
+    "Quality",
+    "cmvn",
+    "deltas",
+    "energy_vad",
+    "extract",
+    "fbank",
+    "mfcc",
+    "quality",
+    "warp",
+]

@@ -12,6 +12,7 @@ from voxlr.features._deltas import deltas
 from voxlr.features._mfcc import cepstra, mfcc
 from voxlr.features._normalize import cmvn, warp
 from voxlr.features._settings import analysis
+from voxlr.features._signal import without_offset
 from voxlr.features._vad import RULES, energy_vad
 
 _MFCC_DEFAULTS = mfcc.__kwdefaults__ or {}
@@ -24,11 +25,23 @@ class FrontEnd:
     Attributes
     ----------
     sample_rate : int
-        Audio at another rate is refused.
-    vad, normalization, window
-        As for `extract`.
+        In Hz. Audio at another rate is refused.
+    vad : str or None
+        The `rule` of `energy_vad`. None keeps every frame.
+    normalization : {"warp", "cmvn", None}
+        Of the speech frames.
+    window : int
+        The normalisation's window, in frames.
     mfcc : dict
         Options of `mfcc`. Those left out are filled in, so two front ends compare by their effect.
+    remove_offset : bool
+        Whether a DC offset is taken out first. It is False in files of format version 1. It
+        changes nothing for a recording without an offset, so it is left out of comparisons.
+
+    See Also
+    --------
+    extract : The same in one call.
+    voxlr.io.store_features : Apply one to a corpus.
 
     Examples
     --------
@@ -42,6 +55,7 @@ class FrontEnd:
     normalization: str | None = "warp"
     window: int = 300
     mfcc: Mapping[str, Any] = field(default_factory=dict)
+    remove_offset: bool = field(default=True, compare=False)
 
     def __post_init__(self) -> None:
         check_choice(self.vad, "vad", (*RULES, None))
@@ -61,12 +75,27 @@ class FrontEnd:
         return f"FrontEnd({self.sample_rate} Hz, {options})"
 
     def __call__(self, signal: ArrayLike, sample_rate: int) -> Array:
-        """The speech frames of one signal."""
+        """The speech frames of one signal.
+
+        Parameters
+        ----------
+        signal : (samples,)
+            Floats in [-1, 1], or integers.
+        sample_rate : int
+            In Hz. It must be the front end's.
+
+        Returns
+        -------
+        frames : (speech frames, 2 * cepstra), float32
+            The cepstra, then their deltas.
+        """
         if as_sample_rate(sample_rate) != self.sample_rate:
             raise ValueError(
                 f"the audio is at {sample_rate} Hz but the front end is at {self.sample_rate} Hz; "
                 f"resample it, for example with read_audio(path, sample_rate={self.sample_rate})"
             )
+        if self.remove_offset:
+            signal = without_offset(signal)
         static, log_energy = cepstra(signal, analysis(self.sample_rate, **self.mfcc))
         is_speech = np.ones(len(static), bool)
         if self.vad is not None:
@@ -90,23 +119,39 @@ def extract(
 ) -> Array:
     """The front end of Vesnicer and Mihelič (2008): MFCCs and deltas of the speech, warped.
 
-    Deltas are taken on the unbroken frames. Non-speech is then dropped, and the rest normalised.
+    A DC offset that would lift the quiet frames is removed. Deltas are taken on the unbroken
+    frames. Non-speech is then dropped, and the rest normalised.
 
     Parameters
     ----------
     signal : (samples,)
+        Floats in [-1, 1], or integers.
     sample_rate : int
+        In Hz.
     vad : str or None
         The `rule` of `energy_vad`. None keeps every frame.
     normalization : {"warp", "cmvn", None}
+        Of the speech frames.
     window : int
         The normalisation's window, in frames.
-    **mfcc_options
+    **mfcc_options : dict
         Passed to `mfcc`.
 
     Returns
     -------
     frames : (speech frames, 26), float32
+        13 cepstra and their deltas, by default.
+
+    See Also
+    --------
+    FrontEnd : These settings as an object.
+    quality : Whether the signal holds speech at all.
+
+    References
+    ----------
+    Vesnicer, B. and Mihelič, F. (2008). The likelihood ratio decision criterion for nuisance
+    attribute projection in GMM speaker verification. EURASIP Journal on Advances in Signal
+    Processing.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""One scale for samples of every type."""
+"""One scale, and one zero, for samples of every type."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +9,9 @@ from voxlr._warnings import warn
 FULL_SCALE = 2.0**15
 # Filters and lossy codecs overshoot 1 a little. Far beyond it, the floats are on another scale.
 _MAX_FLOAT = 100
+_FRAME = 256
+# Speech's own mean is well under this fraction of its deviation.
+_LEAST_OFFSET = 0.01
 
 
 def as_samples(signal: ArrayLike) -> tuple[Array, float]:
@@ -48,3 +51,24 @@ def as_samples(signal: ArrayLike) -> tuple[Array, float]:
             "amplify it, or convert it to its true integer type"
         )
     return samples, factor
+
+
+def without_offset(signal: ArrayLike) -> ArrayLike:
+    """The signal less a DC offset that would lift its quiet frames; or else the signal itself."""
+    samples, factor = as_samples(signal)
+    if len(samples) < _FRAME:
+        return signal
+    frames = samples[: len(samples) // _FRAME * _FRAME].reshape(-1, _FRAME).astype(np.float32)
+    means = frames @ np.full(_FRAME, 1 / _FRAME, np.float32)
+    frames -= means[:, None]
+    powers = np.vecdot(frames, frames) / _FRAME
+    is_sound = (frames != frames[:, :1]).any(axis=1)
+    if not is_sound.any():
+        return signal
+    offset, powers = means[is_sound].mean(dtype=float), np.sort(powers[is_sound])
+    if offset**2 < max(powers[len(powers) // 20], _LEAST_OFFSET**2 * powers.mean()):
+        return signal
+    # Digital silence that was put in after the recorder has no offset to lose.
+    is_zero = samples == 0
+    is_gap = is_zero & (np.roll(is_zero, 1) | np.roll(is_zero, -1))
+    return np.where(is_gap, 0, (samples - offset) * (factor / FULL_SCALE)).astype(np.float32)

@@ -20,10 +20,21 @@ def energy_vad(log_energy: ArrayLike, *, rule: str = "auto") -> NDArray[np.bool_
     Parameters
     ----------
     log_energy : (T,)
+        Of each frame, in any base.
     rule : {"auto", "drop_lowest", "keep_highest"}
         What becomes of the middle Gaussian. "drop_lowest" keeps it, which suits read speech.
         "keep_highest" drops it, which suits one side of a call. "auto" drops it only if it lies
         close to the lowest, as it does when two Gaussians share a long silence.
+
+    Returns
+    -------
+    is_speech : (T,) of bool
+        True for the frames to keep. They are the loud ones, whatever the sound.
+
+    See Also
+    --------
+    quality : Tells speech from other sounds.
+    extract : The front end that uses this.
 
     Examples
     --------

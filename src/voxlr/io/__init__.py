@@ -11,18 +11,27 @@ from voxlr.io._audio_sets import AudioFolder, audio_files
 from voxlr.io._htk import read_htk, write_htk
 from voxlr.io._kaldi import read_ark, read_kaldi, read_kaldi_gmm, read_kaldi_plda
 from voxlr.io._kaldi_lists import KaldiData, read_kaldi_dir, read_scp
-from voxlr.io._store import FeatureStore, open_features, store_features
+from voxlr.io._store import (
+    EmbeddingStore,
+    FeatureStore,
+    open_embeddings,
+    open_features,
+    store_embeddings,
+    store_features,
+)
 from voxlr.io._trials import read_trials
 from voxlr.io._write_ark import write_ark
 from voxlr.io._write_scores import write_scores
 
 __all__ = [
     "AudioFolder",
+    "EmbeddingStore",
     "FeatureStore",
     "KaldiData",
     "Trials",
     "audio_files",
     "load",
+    "open_embeddings",
     "open_features",
     "read_ark",
     "read_audio",
@@ -34,6 +43,7 @@ __all__ = [
     "read_scp",
     "read_trials",
     "save",
+    "store_embeddings",
     "store_features",
     "write_ark",
     "write_htk",

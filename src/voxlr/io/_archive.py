@@ -9,27 +9,33 @@ from typing import Any
 import numpy as np
 
 from voxlr._files import PathLike, atomic_write, read_npz
+from voxlr._parts import PARTS, TAGS, state
 from voxlr._validation import Array
+from voxlr.io._migration import from_version_1
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _DESCRIPTION = "voxlr"
-# The only classes that a file can name. Their names and fields are part of the format.
+# The only classes that a file can name, besides the parts of a system. Their names and fields are
+# part of the format.
 _MODULES = {
     "FrontEnd": "voxlr.features",
+    "Quality": "voxlr.features",
     "GMM": "voxlr.gmm",
     "Statistics": "voxlr.gmm",
     "ChannelSubspace": "voxlr.nap",
+    "Extractor": "voxlr.embeddings",
+    "Network": "voxlr.embeddings",
+    "Affine": "voxlr.transforms",
     "SVMs": "voxlr.scoring",
+    "PLDA": "voxlr.scoring",
     "Gaussian": "voxlr.calibration",
     "NIG": "voxlr.calibration",
     "LogisticCalibration": "voxlr.calibration",
     "GenerativeCalibration": "voxlr.calibration",
     "UnsupervisedCalibration": "voxlr.calibration",
+    "QualityCalibration": "voxlr.calibration",
     "System": "voxlr.pipeline",
     "Models": "voxlr.pipeline",
-    "Branch": "voxlr.pipeline._branch",
-    "Enrolled": "voxlr.pipeline._branch",
-    "Settings": "voxlr.pipeline._settings",
 }
 
 
@@ -37,7 +43,18 @@ def save(path: PathLike, obj: object) -> None:
     """Save a trained object: a whole system, or any part of one. A failure leaves the old file.
 
     Arrays, and dicts, lists and tuples of any of these, can be saved too. The file is an .npz that
-    numpy alone can open, whatever its name.
+    numpy alone can open, whatever its name. Of a network, it holds the path and the digest.
+
+    Parameters
+    ----------
+    path : path
+        The file to write.
+    obj : object
+        What to save.
+
+    See Also
+    --------
+    load : Reads it back.
 
     Examples
     --------
@@ -54,16 +71,33 @@ def save(path: PathLike, obj: object) -> None:
 
 
 def load(path: PathLike) -> Any:
-    """Load what `save` wrote, in this release or an earlier one. Nothing is unpickled."""
+    """Load what `save` wrote, in this release or an earlier one. Nothing is unpickled.
+
+    Parameters
+    ----------
+    path : path
+        A file from `save`.
+
+    Returns
+    -------
+    obj : object
+        What was saved.
+
+    See Also
+    --------
+    save : Writes such a file.
+    """
     try:
         arrays = read_npz(path)
         if _DESCRIPTION not in arrays:
             raise ValueError("it has no description")
         description = json.loads(str(arrays[_DESCRIPTION]))
         version = description["format_version"]
+        if version == 1:
+            return _build(from_version_1(description["object"], arrays), arrays)
         if version <= FORMAT_VERSION:
             return _build(description["object"], arrays)
-    except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
+    except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         raise ValueError(
             f"cannot load {path}: {error}; give a whole file written by voxlr.io.save"
         ) from error
@@ -91,16 +125,19 @@ def _describe(value: Any, where: str, arrays: dict[str, Array]) -> Any:
         # Numbers name the arrays, since a key could hold any character.
         items = _describe(list(value.values()), where, arrays)["list"]
         return {"dict": dict(zip(value, items, strict=True))}
+    elif type(value) in TAGS:
+        return {"part": TAGS[type(value)], "state": _describe_fields(value, where, arrays)}
     elif (name := type(value).__name__) in _MODULES and type(value) is _class(name):
-        content = {
-            item.name: _describe(getattr(value, item.name), f"{where}.{item.name}", arrays)
-            for item in fields(_class(name))
-        }
-        return {"class": name, "fields": content}
+        return {"class": name, "fields": _describe_fields(value, where, arrays)}
     raise ValueError(
         f"cannot save {where}, of type {type(value).__name__}; give voxlr's trained objects, "
         "arrays of numbers or text, or lists and dicts with text keys of those"
     )
+
+
+def _describe_fields(record: Any, where: str, arrays: dict[str, Array]) -> dict[str, Any]:
+    content = {name.lstrip("_"): item for name, item in state(record).items()}
+    return {name: _describe(item, f"{where}.{name}", arrays) for name, item in content.items()}
 
 
 def _build(node: Any, arrays: dict[str, Array]) -> Any:
@@ -114,10 +151,17 @@ def _build(node: Any, arrays: dict[str, Array]) -> Any:
         case {"dict": items}:
             return {key: _build(item, arrays) for key, item in items.items()}
         case {"class": name, "fields": items} if name in _MODULES:
-            return _class(name)(**_build({"dict": items}, arrays))
+            return _build_record(_class(name), items, arrays)
+        case {"part": tag, "state": items} if import_module("voxlr.pipeline") and tag in PARTS:
+            return _build_record(PARTS[tag], items, arrays)
         case dict() | list():
             raise ValueError(f"it describes an unknown object, {str(node)[:60]}")
     return node
+
+
+def _build_record(cls: Any, items: dict[str, Any], arrays: dict[str, Array]) -> Any:
+    names = {field.name.lstrip("_"): field.name for field in fields(cls)}
+    return cls(**{names[name]: _build(item, arrays) for name, item in items.items()})
 
 
 def _class(name: str) -> Any:

@@ -1,98 +1,190 @@
-"""One UBM with all that depends on it. A system has one branch, or one for each gender."""
+"""A scorer with its normaliser, and the choice of one such branch by gender."""
 
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from voxlr._lazy import Lazy, as_lazy
+from voxlr._parts import part, state
 from voxlr._validation import Array
-from voxlr.gmm import GMM
-from voxlr.nap import ChannelSubspace
-from voxlr.normalization import s_norm, t_norm, z_norm, zt_norm
-from voxlr.pipeline._settings import Settings
-from voxlr.scoring import SVMs, svm_scores, train_svms
-from voxlr.scoring._lr import Scorer
+from voxlr.normalization import s_norm, summarize, t_norm, z_norm
+from voxlr.pipeline._encoders import Items, Work
+from voxlr.pipeline._scorers import Pairs, Scorer
+
+ALL = "all"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@part("enrolled")
+@dataclass(frozen=True, eq=False)
 class Enrolled:
-    """Speaker models, as supervectors or SVMs, and their scores against the z-cohort."""
+    """A scorer's models, and the `summarize` of their scores against the z-cohort."""
 
-    models: Array | SVMs
+    models: Array
     vs_cohort: Array | None
 
+    def take(self, rows: Array) -> "Enrolled":
+        return Enrolled(self.models[rows], None if self.vs_cohort is None else self.vs_cohort[rows])
 
-@dataclass(frozen=True, eq=False, repr=False)
+    @staticmethod
+    def join(parts: list["Enrolled"]) -> "Enrolled":
+        summaries = [item.vs_cohort for item in parts if item.vs_cohort is not None]
+        models = np.vstack([item.models for item in parts])
+        return Enrolled(models, np.vstack(summaries) if summaries else None)
+
+
+@part("normalizer")
+@dataclass(frozen=True, eq=False)
+class Normalizer:
+    """z-, t-, zt- or s-norm for any scorer. With `top`, s-norm is adaptive.
+
+    The z-cohort is prepared tests, and the t-cohort is models.
+    """
+
+    kind: str | None = None
+    top: int | None = None
+    z_cohort: tuple[Array, ...] | Array | None = None
+    t_cohort: Enrolled | None = None
+
+    def __str__(self) -> str:
+        if self.kind is None:
+            return "no normalisation"
+        return f"{self.kind}-norm" + f" by the top {self.top}" * (self.top is not None)
+
+    @property
+    def kinds(self) -> tuple[str | None, ...]:
+        """Its own kind, and before it those that its cohorts also allow."""
+        return (None, *{None: (), "z": "z", "t": "t"}.get(self.kind, ("t", "z", self.kind)))
+
+    @property
+    def names(self) -> list[str | None]:
+        """`kinds`, as `train` calls them. An adaptive cohort makes each of them adaptive."""
+        return [f"a{kind}" if kind and self.top else kind for kind in self.kinds]
+
+    def summary(self, blocks: Iterable[Array]) -> Array:
+        return np.vstack([summarize(block, top=self.top) for block in blocks])
+
+    def apply(
+        self, kind: str | None, scores: Array, by_model: Any, blocks: Iterable[Array], trials: Pairs
+    ) -> Array:
+        """Normalise by the models' summary, and by the t-cohort's scores in blocks of tests."""
+        if kind is None:
+            return scores
+        if kind == "z":
+            return z_norm(scores, by_model, trials=trials)
+        if kind == "zt":
+            assert self.t_cohort is not None
+            between: Any = self.t_cohort.vs_cohort
+            scores = z_norm(scores, by_model, trials=trials)
+            blocks = (z_norm(block, between) for block in blocks)
+        by_test = self.summary(block.T for block in blocks).T
+        if kind == "s":
+            return s_norm(scores, by_model, by_test, trials=trials)
+        return t_norm(scores, by_test, trials=trials)
+
+
+@part("branch")
+@dataclass(frozen=True, eq=False)
 class Branch:
-    """The trained parts. For LR the z-cohort is frames, and for SVMs it is supervectors."""
+    """A scorer and its normaliser."""
 
-    ubm: GMM
-    subspace: ChannelSubspace | None
-    background: Array | None
-    z_cohort: tuple[Array, ...] | Array | None
-    t_cohort: Enrolled | None
+    scorer: Scorer
+    normalizer: Normalizer = Normalizer()
 
-    def scorer(self, settings: Settings) -> Scorer:
-        return Scorer(
-            self.ubm, self.subspace, settings.compensation, settings.relevance, settings.top
-        )
+    def __getstate__(self) -> dict[str, Any]:
+        return state(self)
+
+    def enrol(self, items: Items, groups: list[Array], work: Work) -> Enrolled:
+        models = self.scorer.enrol(items, groups, work)
+        return Enrolled(models, self.vs_cohort(models, work))
+
+    def vs_cohort(self, models: Array, work: Work) -> Array | None:
+        if self.normalizer.z_cohort is None:
+            return None
+        return self.normalizer.summary(self._against_z_cohort(models, work))
+
+    def score(
+        self, enrolled: Enrolled, items: Items, trials: Pairs, every: bool, work: Work
+    ) -> list[Array]:
+        """The normalised scores; with `every`, under each of the normaliser's `kinds`."""
+        normalizer, tests = self.normalizer, self.scorer.prepare(items, work)
+        blocks: Any = ()
+        if normalizer.t_cohort is None:
+            scores = self.scorer.score(enrolled.models, tests, trials, work)
+        else:
+            cohort = normalizer.t_cohort.models
+            scores, blocks = self.scorer.score_with_cohort(
+                enrolled.models, cohort, tests, trials, work
+            )
+        kinds, blocks = (normalizer.kinds, list(blocks)) if every else ([normalizer.kind], blocks)
+        return [
+            normalizer.apply(kind, scores, enrolled.vs_cohort, blocks, trials) for kind in kinds
+        ]
+
+    @cached_property
+    def _against_z_cohort(self) -> Callable[[Array, Work], Iterator[Array]]:
+        return self.scorer.against(self.normalizer.z_cohort)
+
+
+@part("by-gender")
+@dataclass(frozen=True, eq=False)
+class ByGender:
+    """One scorer of a system: a branch for each gender, or one for "all"."""
+
+    name: str
+    branches: Mapping[str, Branch]
+
+    @property
+    def takes(self) -> str:
+        return self.first.scorer.takes
+
+    @property
+    def first(self) -> Branch:
+        return next(iter(self.branches.values()))
+
+    def members(self, genders: Array) -> Iterator[tuple[str, Array]]:
+        """Each branch that has models, and a mask of them. A model with no gender has no audio."""
+        for gender in self.branches:
+            is_member = genders != "" if gender == ALL else genders == gender
+            if is_member.any():
+                yield gender, is_member
 
     def enrol(
-        self, settings: Settings, frames: Lazy[Array], n_jobs: int | None, progress: bool
-    ) -> Enrolled:
-        scorer, cohort = self.scorer(settings), self.z_cohort
-        models = scorer.enrol(frames, n_jobs, progress)
-        if self.background is not None:
-            svms = train_svms(self.ubm, models, self.background, n_jobs=n_jobs, progress=progress)
-            return Enrolled(svms, None if cohort is None else svm_scores(svms, cohort))
-        if cohort is None:
-            return Enrolled(models, None)
-        tests = as_lazy(list(cohort), "cohort")
-        return Enrolled(models, scorer.score(models, tests, None, n_jobs, progress))
+        self, items: Items, groups: list[Array], genders: Array, work: Work
+    ) -> dict[str, Enrolled]:
+        return {
+            gender: self.branches[gender].enrol(
+                items, [groups[row] for row in np.flatnonzero(is_member)], work
+            )
+            for gender, is_member in self.members(genders)
+        }
 
     def score(
         self,
-        settings: Settings,
-        enrolled: Enrolled,
-        tests: Lazy[Array],
-        trials: tuple[Array, Array] | None,
-        n_jobs: int | None,
-        progress: bool,
+        enrolled: Mapping[str, Enrolled],
+        genders: Array,
+        items: Items,
+        trials: Pairs,
+        every: bool,
+        work: Work,
     ) -> Array:
-        """Normalised scores. Every test must be in some trial."""
-        scores, t_scores = self._raw(settings, enrolled.models, tests, trials, n_jobs, progress)
-        z_scores = enrolled.vs_cohort
-        if self.t_cohort is None:
-            return scores if z_scores is None else z_norm(scores, z_scores, trials=trials)
-        if z_scores is None or self.t_cohort.vs_cohort is None:
-            return t_norm(scores, t_scores, trials=trials)
-        if settings.normalization == "s":
-            return s_norm(scores, z_scores, t_scores, trials=trials)
-        return zt_norm(scores, z_scores, t_scores, self.t_cohort.vs_cohort, trials=trials)
+        """`Branch.score` with each model's own branch, stacked; NaN for a model with none."""
+        shape = (len(genders), len(items)) if trials is None else (len(trials[0]),)
+        result = np.full((len(self.first.normalizer.kinds) if every else 1, *shape), np.nan)
+        for gender, is_member in self.members(genders):
+            branch, models = self.branches[gender], enrolled[gender]
+            if trials is None:
+                result[:, is_member] = branch.score(models, items, None, every, work)
+            elif (chosen := is_member[trials[0]]).any():
+                rows = is_member.cumsum()[trials[0][chosen]] - 1
+                used, columns = compact(trials[1][chosen], len(items))
+                result[:, chosen] = branch.score(models, items[used], (rows, columns), every, work)
+        return result
 
-    def _raw(
-        self,
-        settings: Settings,
-        models: Array | SVMs,
-        tests: Lazy[Array],
-        trials: tuple[Array, Array] | None,
-        n_jobs: int | None,
-        progress: bool,
-    ) -> tuple[Array, Array]:
-        """The scores of the models and of the t-cohort, from one reading of each test."""
-        scorer = self.scorer(settings)
-        cohort = None if self.t_cohort is None else self.t_cohort.models
-        if isinstance(models, SVMs):
-            vectors = scorer.enrol(tests, n_jobs, progress)
-            t_scores = svm_scores(cohort, vectors) if isinstance(cohort, SVMs) else np.empty(0)
-            return svm_scores(models, vectors, trials=trials), t_scores
 
-        both = np.vstack([models, cohort]) if isinstance(cohort, np.ndarray) else models
-        if trials is None:
-            scores = scorer.score(both, tests, None, n_jobs, progress)
-            return scores[: len(models)], scores[len(models) :]
-        cohort_trials = np.mgrid[len(models) : len(both), : len(tests)].reshape(2, -1)
-        scores = scorer.score(
-            both, tests, list(np.hstack([trials, cohort_trials])), n_jobs, progress
-        )
-        return scores[: len(trials[0])], scores[len(trials[0]) :].reshape(-1, len(tests))
+def compact(indices: Array, count: int) -> tuple[Array, Array]:
+    """Which of `count` items the indices name, and each index's place among those."""
+    is_used = np.zeros(count, bool)
+    is_used[indices] = True
+    return np.flatnonzero(is_used), (is_used.cumsum() - 1)[indices]

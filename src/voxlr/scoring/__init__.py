@@ -10,6 +10,7 @@ calibrated. Logs are natural.
 Equation numbers are those of Vesnicer and Mihelič (2008).
 """
 
+from voxlr.scoring._aligned import align_tests
 from voxlr.scoring._cosine import cosine_scores
 from voxlr.scoring._lr import lr_scores, nap_lr_scores
 from voxlr.scoring._plda import PLDA, adapt_plda
@@ -21,6 +22,7 @@ __all__ = [
     "PLDA",
     "SVMs",
     "adapt_plda",
+    "align_tests",
     "cosine_scores",
     "lr_scores",
     "nap_lr_scores",

@@ -1,0 +1,191 @@
+"""What a recording holds: how much speech, and in what condition."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.fft import next_fast_len
+
+from voxlr._validation import Array, as_sample_rate
+from voxlr.features._quality_voice import power_spectra, voice
+from voxlr.features._signal import as_samples
+
+_FRAME_SECONDS = 0.032
+_BLOCK_FRAMES = 2048
+# Seven bands of about one width on the mel scale, in Hz. Every telephone carries the inner ones.
+_EDGES = np.array([90, 250, 500, 800, 1250, 1800, 2550, 3600])
+# No recording has a wider range that matters, in dB.
+_DEPTH = 80
+# From frame to frame, chance alone moves the shape of a noise's spectrum by 1.5 dB.
+_LEAST_CHANGE_OF_SHAPE = 2
+# A filter's edge falls by this many dB within a few hundred Hz. No voice does, on average.
+_CLIFF = 28
+
+
+@dataclass(frozen=True)
+class Quality:
+    """The measures of one recording. None depends on its gain or on a DC offset.
+
+    Attributes
+    ----------
+    speech_seconds : float
+        The time that is loud enough to be speech, less steady tones. It is 0 if no voice is found.
+    dynamic_range : float
+        The loud frames' energy less the quiet frames', in dB. Clean speech has 20 or more.
+    band_range : float
+        The same in each of seven bands from 90 to 3,600 Hz, averaged. Any noise lowers it.
+    steadiness : float
+        The fraction of loud frames whose spectrum is unchanged 0.1 s later, as a tone's is.
+    voicing : float
+        The fraction of loud frames with the harmonics of a voice: a pitch, and one that moves.
+    clipping : float
+        The fraction of samples at the peak, or within a tenth of it. Unclipped speech has 0.002.
+    balance : float
+        The power from 2,550 to 3,600 Hz less that from 90 to 1,250 Hz, in dB.
+    bass : float
+        The power from 90 to 250 Hz less that from 250 to 1,250 Hz, in dB.
+    bandwidth : float
+        Where a filter cuts the spectrum off, in Hz, or else half the sample rate.
+
+    See Also
+    --------
+    quality : Measures a recording.
+    """
+
+    speech_seconds: float = 0.0
+    dynamic_range: float = 0.0
+    band_range: float = 0.0
+    steadiness: float = 0.0
+    voicing: float = 0.0
+    clipping: float = 0.0
+    balance: float = 0.0
+    bass: float = 0.0
+    bandwidth: float = 0.0
+
+    def __repr__(self) -> str:
+        measures = ", ".join(f"{name}={value:.4g}" for name, value in vars(self).items())
+        return f"Quality({measures})"
+
+
+def quality(signal: ArrayLike, sample_rate: int) -> Quality:
+    """Measure how much speech a recording holds, and its noise, tones, clipping and band.
+
+    The measures come from frames of 32 ms, each less its mean. Digital silence is left out. Noise,
+    hum, tones and nearly all music hold no speech by these measures, and nor does a whisper. They
+    do not tell one voice from two, or a synthetic voice from a real one.
+
+    Parameters
+    ----------
+    signal : (samples,)
+        Floats in [-1, 1], or integers.
+    sample_rate : int
+        In Hz.
+
+    Returns
+    -------
+    quality : Quality
+        All zeros for a signal that is silent, or shorter than a frame.
+
+    See Also
+    --------
+    voxlr.calibration.fit_quality : A calibration that follows such measures.
+    energy_vad : Which frames the front end keeps.
+
+    Examples
+    --------
+    >>> from voxlr.datasets import simulate
+    >>> quality(*simulate(1).audio[0]).speech_seconds > 2
+    True
+    >>> quality(np.random.default_rng(0).normal(0, 0.1, 40000), 8000).speech_seconds
+    0.0
+    """
+    rate = as_sample_rate(sample_rate)
+    samples, _ = as_samples(signal)
+    size = next_fast_len(max(round(_FRAME_SECONDS * rate), 256), real=True)
+    starts = np.arange(0, len(samples) - size + 1, size)
+    bins = np.round(_EDGES * size / max(rate, 8000)).astype(int)
+    blocks = np.split(starts, range(_BLOCK_FRAMES, len(starts), _BLOCK_FRAMES))
+    if len(starts) == 0:
+        return Quality()
+    bands = np.vstack([_bands(power_spectra(samples, block, size), bins) for block in blocks])
+    is_audible = np.ptp(samples[: len(starts) * size].reshape(-1, size), axis=1) != 0
+    if not bands[is_audible].any():
+        return Quality()
+    starts, bands = starts[is_audible], bands[is_audible].astype(float)
+    bands += bands.max() * 10 ** (-_DEPTH / 10) / len(_EDGES)
+
+    energy, levels = _decibels(bands.sum(axis=1)), _decibels(bands)
+    quiet = np.percentile(energy, 5)
+    # Long silences must not pass for the loud frames.
+    is_sound = energy > quiet + 6
+    is_sound |= is_sound.sum() < 8
+    loud = np.percentile(energy[is_sound], 95)
+    band_ranges = np.percentile(levels[is_sound], 95, axis=0) - np.percentile(levels, 5, axis=0)
+    is_active = energy >= loud - np.clip(0.75 * (loud - quiet), 10, 35)
+    is_loud = energy >= loud - min(0.5 * (loud - quiet), 20)
+
+    steadiness, held, voicing, spectrum = voice(samples, starts[is_loud], size, rate)
+    has_voice = voicing >= _voicing_of_music(steadiness, held, loud - quiet)
+    has_voice &= _change_of_shape(levels[is_loud]) >= _LEAST_CHANGE_OF_SHAPE
+    seconds = (is_active.sum() - steadiness * is_loud.sum()) * size / rate
+    power = bands[is_active].mean(axis=0)
+    return Quality(
+        speech_seconds=float(seconds * has_voice),
+        dynamic_range=float(loud - quiet),
+        band_range=float(band_ranges.mean()),
+        steadiness=steadiness,
+        voicing=voicing,
+        clipping=_clipping(samples, size, starts),
+        balance=float(_decibels(power[-1] / power[:4].sum())),
+        bass=float(_decibels(power[0] / power[1:4].sum())),
+        bandwidth=_bandwidth(spectrum, rate),
+    )
+
+
+def _decibels(power: Array) -> Array:
+    return 10 * np.log10(power)
+
+
+def _bands(spectra: Array, bins: Array) -> Array:
+    return np.add.reduceat(spectra[:, : bins[-1]], bins[:-1], axis=1)
+
+
+def _voicing_of_music(steadiness: float, held: float, dynamic_range: float) -> float:
+    """The voicing that sound without a voice can reach. Read speech has 0.4 to 0.9.
+
+    Noise stays under 0.05. Music has more where its notes begin and end, so the bar rises with its
+    signs: tones, held notes, and no pause.
+    """
+    return max(0.08, 1.8 * steadiness, 0.6 * held, 0.25 * (dynamic_range < 15))
+
+
+def _change_of_shape(levels: Array) -> float:
+    """How far the bands move against each other over time, in dB. A change of gain is none."""
+    levels = np.maximum(levels, levels.max(axis=1, keepdims=True) - 35)
+    return float((levels - levels.mean(axis=1, keepdims=True)).std(axis=0).mean())
+
+
+def _clipping(samples: Array, size: int, starts: Array) -> float:
+    """Resampling and lossy codecs ripple a clipped plateau, so the peak is taken broadly."""
+    frames = samples[: starts[-1] + size].reshape(-1, size)
+    values = frames[starts[:: 1 + len(starts) // _BLOCK_FRAMES] // size].ravel().astype(np.float32)
+    values -= values.mean()
+    rank = len(values) // 2000
+    low, high = np.sort(values)[[rank, -1 - rank]]
+    return float(np.count_nonzero((values <= 0.9 * low) | (values >= 0.9 * high)) / len(values))
+
+
+def _bandwidth(spectrum: Array, rate: int) -> float:
+    """The lowest frequency past which the spectrum stays far under its level just before."""
+    n_bands = max(rate // 200, 40)
+    edges = np.linspace(0, len(spectrum), n_bands + 1).astype(int)
+    power = np.add.reduceat(spectrum.astype(float), edges[:-1]) / np.diff(edges)
+    levels = _decibels(power + 1e-12 * power.max() + 1e-300)
+    highest_after = np.maximum.accumulate(levels[::-1])[::-1]
+    for band in range(15, n_bands):
+        before = np.median(levels[round(0.75 * band) : band])
+        if highest_after[band] < before - _CLIFF:
+            # The edge is where the fall began.
+            last = np.flatnonzero(levels[:band] >= before - _CLIFF / 2)[-1]
+            return float((last + 1) * rate / 2 / n_bands)
+    return rate / 2

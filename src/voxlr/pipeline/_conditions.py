@@ -1,0 +1,228 @@
+"""Conditions: from a recording's quality to the doubts that it raises."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from voxlr._parts import part
+from voxlr._validation import Array
+from voxlr._warnings import warn
+from voxlr.calibration import Calibration, UnreliableCalibrationWarning
+
+# In seconds, unless a system's own recordings are as short.
+_LEAST_SPEECH = 0.5
+_NAMED_IN_WARNING = 3
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A reason not to trust the LLRs of one recording, or of one model.
+
+    Attributes
+    ----------
+    name : str
+        The recording's path, id or position; or the model's name.
+    side : {"enrolment", "test", "recording"}
+        What it served as.
+    index : int
+        The model's row or the test's column in the scores, or the recording's position.
+    condition : str
+        "unreadable", "no speech", "too little speech", "duration", "noise", "clipping", "tones",
+        "bandwidth", "length" or "unmeasured".
+    message : str
+        What was found, and what to do.
+    is_void : bool
+        True if it counts for nothing: its LLRs are 0, or its model is made without it.
+
+    See Also
+    --------
+    System.doubts : The doubts of any recordings, without a warning.
+    ConditionWarning : Carries those of one call.
+    """
+
+    name: str
+    side: str
+    index: int
+    condition: str
+    message: str
+    is_void: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.side} {self.name} {self.message}"
+
+
+class ConditionWarning(UserWarning):
+    """Some recordings hold no speech, or are unlike those that the calibration saw.
+
+    One call gives one such warning, however many recordings it doubts.
+
+    Attributes
+    ----------
+    doubts : tuple of Doubt
+        Every doubt of the call. The message names the first few.
+
+    See Also
+    --------
+    System.doubts : Ask before scoring.
+    """
+
+    doubts: tuple[Doubt, ...] = ()
+
+
+def warn_of(doubts: Sequence[Doubt]) -> None:
+    """One warning for all the doubts of a call."""
+    if not doubts:
+        return
+    # Each condition gets a line before any gets a second.
+    firsts = {doubt.condition: doubt for doubt in reversed(doubts)}
+    named = list(dict.fromkeys([*reversed(firsts.values()), *doubts[:_NAMED_IN_WARNING]]))
+    lines = [str(doubt) for doubt in named[: max(len(firsts), _NAMED_IN_WARNING)]]
+    if len(doubts) > len(lines):
+        counts = Counter(doubt.condition for doubt in doubts).most_common()
+        summary = ", ".join(f"{condition}: {count:,}" for condition, count in counts)
+        lines.insert(0, f"{len(doubts):,} doubts ({summary}), all in this warning's `doubts`:")
+    warning = ConditionWarning("\n  ".join(lines))
+    warning.doubts = tuple(doubts)
+    warn(warning)
+
+
+class _UnreliableSystemWarning(ConditionWarning, UnreliableCalibrationWarning):
+    """It is caught as either."""
+
+
+def warn_if_unreliable(calibration: Calibration | None) -> None:
+    """Repeat the verdict of a fit without labels: a saved system outlives its first warning."""
+    if reasons := getattr(calibration, "doubts", ()):
+        message = "this system's calibration is unreliable, so do not trust its LLRs: "
+        warn(message + "; ".join(reasons), _UnreliableSystemWarning)
+
+
+Limits = Mapping[str, tuple[float, float]]
+
+# What holds where no calibration has seen anything: the ends of undamaged speech.
+_GROSS: Limits = {
+    "band_range": (14, np.inf),
+    "steadiness": (0, 0.12),
+    "clipping": (0, 0.015),
+    "balance": (-50, np.inf),
+    "bandwidth": (3000, np.inf),
+}
+# What a calibration is taken to have seen if it kept no record: whole, clean utterances.
+_CLEAN: Limits = {**_GROSS, "speech_seconds": (2, np.inf), "band_range": (30, np.inf)}
+
+_RECALIBRATE = "calibrate the system on recordings like it"
+# For each measure: the condition, how to show a value, and what a low and a high one mean.
+_WORDS = {
+    "speech_seconds": ("duration", "{:.1f} s of speech", "is short", "is long"),
+    "band_range": ("noise", "{:.0f} dB between loud and quiet frames", "is noisy", ""),
+    "steadiness": ("tones", "{:.0%} of its loud frames steady", "", "has tones or music"),
+    "clipping": ("clipping", "{:.1%} of its samples at the peak", "", "is clipped"),
+    "bandwidth": ("bandwidth", "a band up to {:.0f} Hz", "has a narrow band", "has a wide band"),
+    "balance": ("bandwidth", "its high band at {:.0f} dB", "is muffled", "is thin"),
+    "bass": ("bandwidth", "its bass at {:.0f} dB", "has lost its low band", "has a rumble"),
+    "length": ("length", "a length of {:.3g}", "is a short vector", "is a long vector"),
+}
+_FIXES = {
+    "duration": f"give another length of it, or {_RECALIBRATE}",
+    "noise": f"give a cleaner one, or {_RECALIBRATE}",
+    "tones": "cut out what is not speech",
+    "clipping": f"give one that was recorded at a lower gain, or {_RECALIBRATE}",
+    "bandwidth": _RECALIBRATE,
+    "length": "give vectors of the extractor, and the scale, that the system was trained on",
+}
+
+
+@part("conditions")
+@dataclass(frozen=True, eq=False)
+class Conditions:
+    """The lowest and the highest value of each measure that the calibration can answer for.
+
+    `whole` is the same without the cut and noisy copies, for a calibration that never saw those.
+    With under `least_speech` seconds, a recording is no evidence.
+    """
+
+    limits: Limits
+    whole: Limits
+    least_speech: float = _LEAST_SPEECH
+
+    @classmethod
+    def uncalibrated(cls, training: Array | None) -> Self:
+        """Scores alone draw a warning only for gross faults that the training recordings lack."""
+        if training is None:
+            return cls(_GROSS, _CLEAN)
+        seen = cls.seen(training, training)
+        limits = {
+            name: (min(low, seen.whole[name][0]), max(high, seen.whole[name][1]))
+            for name, (low, high) in _GROSS.items()
+        }
+        return replace(seen, limits=limits)
+
+    @classmethod
+    def seen(cls, whole: Array, everything: Array) -> Self:
+        """From the tables of a calibration's own recordings, and of those with their copies."""
+        limits = _limits(whole)
+        least = min(limits["speech_seconds"][0], _LEAST_SPEECH)
+        return cls(_limits(everything), limits, least or _LEAST_SPEECH)
+
+    def without_copies(self) -> Self:
+        return replace(self, limits=self.whole)
+
+    def doubts(
+        self, table: Array, names: Sequence[object], side: str, indices: Array
+    ) -> Iterator[Doubt]:
+        """What lies outside the limits, once for each condition of each row."""
+        found = set()
+        for measure, (lowest, highest) in self.limits.items():
+            condition, shown, low, high = _WORDS[measure]
+            values = table[measure]
+            for row in np.flatnonzero((values < lowest) | (values > highest)).tolist():
+                fault, limit = (low, lowest) if values[row] < lowest else (high, highest)
+                message = (
+                    f"{fault}: it has {shown.format(values[row])}, and the calibration holds only "
+                    f"to {shown.format(limit)}; {_FIXES[condition]}"
+                )
+                if (row, condition) not in found:
+                    found.add((row, condition))
+                    yield Doubt(str(names[row]), side, int(indices[row]), condition, message)
+
+
+def void_doubt(row: np.void, error: str, name: object, side: str, index: int) -> Doubt:
+    """Why a recording counts for nothing, from its quality and the error of reading it, if any."""
+    seconds = row["speech_seconds"]
+    if np.isnan(seconds) or (error and seconds > 0):
+        condition, message = "unreadable", f"cannot be used ({error})"
+    elif seconds > 0:
+        condition = "too little speech"
+        message = f"has {seconds:.2f} s of speech, which is too little; give more"
+    else:
+        condition = "no speech"
+        heard = "is mostly steady tones, hum or music" if row["steadiness"] > 0.15 else None
+        message = (
+            f"{heard or 'is silence, noise or music, or is very short'}, and no speech was found "
+            "in it; give a recording of speech, with the rest cut out"
+        )
+    return Doubt(str(name), side, index, condition, f"{message}. It counts as no evidence", True)
+
+
+def _limits(table: Array) -> Limits:
+    """The range that a table covers, with a margin. A stray row or two widens nothing."""
+    seen = {}
+    for name in _WORDS:
+        if len(values := table[name][~np.isnan(table[name])]):
+            seen[name] = np.percentile(values, [1, 99]).tolist()
+    limits = {**_CLEAN, "speech_seconds": (0, np.inf)}
+    margins = {
+        "speech_seconds": lambda low, high: (0.7 * low, 4 * high),
+        "band_range": lambda low, _: (min(low - 3, _CLEAN["band_range"][0]), np.inf),
+        "steadiness": lambda _, high: (0, max(1.2 * high, _GROSS["steadiness"][1])),
+        "clipping": lambda _, high: (0, max(1.5 * high, _GROSS["clipping"][1])),
+        # The same telephone band ends at 4,000 Hz in one file, and at 4,400 Hz once upsampled.
+        "bandwidth": lambda low, high: (min(0.93 * low, max(0.85 * low, 3720)), 1.3 * high),
+        "balance": lambda low, high: (min(low - 10, -45), max(high + 10, 5)),
+        "bass": lambda low, high: (min(low - 5, -28), max(high + 10, 10)),
+        "length": lambda low, high: (low / 1.5, 1.5 * high),
+    }
+    return limits | {name: margins[name](*ends) for name, ends in seen.items()}

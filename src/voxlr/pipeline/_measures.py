@@ -1,0 +1,104 @@
+"""Tables of quality, one row for each recording or model, and the measures of a trial."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from voxlr._parts import part
+from voxlr._validation import Array
+from voxlr.calibration import QualityCalibration
+from voxlr.features import Quality
+
+# A measure that is not known is NaN. `length` is a given vector's, and `count` is of recordings.
+NAMES = (*(field.name for field in fields(Quality)), "length", "count")
+TABLE = np.dtype([(name, float) for name in NAMES])
+# Given frames are taken to be this far apart.
+FRAME_SECONDS = 0.01
+# Above this band range, in dB, noise no longer touches the speech.
+_CLEAN = 40
+_BLOCK_TRIALS = 1 << 18
+
+
+def unknown(count: int) -> Array:
+    """A table for recordings of which nothing is known."""
+    table = np.full(count, np.nan).astype(TABLE)
+    table["count"] = 1
+    return table
+
+
+def table_of(rows: list[tuple[float, ...] | None]) -> Array:
+    """A table from the fields of each recording's `Quality`, or None."""
+    blank = (np.nan,) * (len(NAMES) - 2)
+    return np.array([(*(row or blank), np.nan, 1) for row in rows], TABLE)
+
+
+def pooled(table: Array, owners: Array, count: int) -> Array:
+    """One row for each owner: its recordings' total speech, and their mean of the rest."""
+    result = unknown(count)
+    weights = np.nan_to_num(table["speech_seconds"], nan=1) + 1e-9
+    totals = np.bincount(owners, weights, count)
+    for name in NAMES:
+        if name in ("speech_seconds", "count"):
+            result[name] = np.bincount(owners, table[name], count)
+        else:
+            sums = np.bincount(owners, weights * table[name], count)
+            result[name] = sums / np.where(totals > 0, totals, np.nan)
+    return result
+
+
+def side_measures(table: Array) -> dict[str, Array]:
+    """What moves a calibration, for one side of a trial."""
+    return {
+        "shortness": np.maximum(table["speech_seconds"], 0.25) ** -0.5,
+        "noise": np.maximum(1 - table["band_range"] / _CLEAN, 0),
+        "length": np.log(table["length"]),
+        "count": 1 - 1 / np.maximum(table["count"], 1),
+    }
+
+
+def trial_measures(models: dict[str, Array], tests: dict[str, Array]) -> dict[str, Array]:
+    """The measures of each trial. Only the enrolment's count tells one side from the other."""
+    measures = {}
+    for name, model in models.items():
+        if name == "count":
+            measures["count"] = np.broadcast_arrays(model, tests[name])[0]
+        else:
+            measures[f"least {name}"] = np.minimum(model, tests[name])
+            measures[f"most {name}"] = np.maximum(model, tests[name])
+    return measures
+
+
+@part("quality-map")
+@dataclass(frozen=True, eq=False)
+class QualityMap:
+    """From a score and both sides' quality to an LLR.
+
+    `usual` has the measures that the fit uses, each at its median for whole recordings. That value
+    stands in where a recording's own is not known.
+    """
+
+    fit: QualityCalibration
+    usual: dict[str, float]
+
+    def __call__(
+        self, scores: Array, models: Array, tests: Array, trials: tuple[Array, Array] | None
+    ) -> Array:
+        sides = self._known(models), self._known(tests)
+        llrs = np.empty(scores.shape)
+        step = max(_BLOCK_TRIALS * len(scores) // scores.size, 1)
+        for start in range(0, len(scores), step):
+            block = slice(start, start + step)
+            rows: Any = ((block, None), (None, slice(None)))
+            if trials is not None:
+                rows = trials[0][block], trials[1][block]
+            chosen = [
+                {name: values[index] for name, values in side.items()}
+                for side, index in zip(sides, rows, strict=True)
+            ]
+            llrs[block] = self.fit(scores[block], trial_measures(*chosen))
+        return llrs
+
+    def _known(self, table: Array) -> dict[str, Array]:
+        measures = side_measures(table)
+        return {name: np.nan_to_num(measures[name], nan=self.usual[name]) for name in self.usual}
