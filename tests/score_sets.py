@@ -1,17 +1,32 @@
-"""The real score sets under VOXLR_TEST_DATA, and unsupervised fits to draws from them."""
+"""The real score sets under VOXLR_TEST_DATA, and draws from them."""
 
-import warnings
 from functools import cache
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 
-from voxlr.calibration import fit_unsupervised
+from voxlr.calibration import fit_logistic
 from voxlr.metrics import cllr
 
 SHARES = (0.5, 0.06, 0.015, 0.004, 0)
-KINDS = {"bssr1": "face and fingerprint", "pyeer": "PyEER"}
+# Who published each set, by the start of its name.
+SOURCES = {
+    "sre08": "van Leeuwen",
+    "evalita09": "van Leeuwen",
+    "fvcaus": "Ferrer",
+    "asvspoof19": "ASVspoof",
+    "sasv": "Wang",
+    "vox1o_cosine": "Zhang",
+    "vox1o_plda": "García-Ródenas",
+    "bssr1": "NIST",
+    "pyeer": "Aguado Martínez",
+    "lfw": "foamliu",
+    "vox1o_ivector": "JerryPeng21cuhk",
+    "reddots": "jeremy-ma",
+    "tinyvox": "jonatelintelo",
+    "upc": "m-alcon",
+}
+NOT_SPEECH = ("bssr1", "pyeer", "lfw")
 
 
 def reference_rows(data):
@@ -19,9 +34,24 @@ def reference_rows(data):
     return list(pd.read_csv(data / "scores" / "reference.tsv", sep="\t").to_dict("records"))
 
 
+def all_sets(data):
+    """The name and column of every set."""
+    hard = sorted(path.stem for path in (data / "hard-scores").glob("*.npz"))
+    return [(row["set"], row["column"]) for row in reference_rows(data)] + [
+        (name, "score") for name in hard
+    ]
+
+
+def source_of(name):
+    return next(source for start, source in SOURCES.items() if name.startswith(start))
+
+
 @cache
 def read_set(data, name, column="score"):
     """Scores and boolean labels of one set, without its spoofing trials."""
+    if (path := data / "hard-scores" / f"{name}.npz").exists():
+        with np.load(path) as arrays:
+            return arrays["scores"].astype(float), arrays["labels"]
     table = pd.read_csv(
         data / "scores" / f"{name}.tsv.gz",
         sep="\t",
@@ -44,27 +74,13 @@ def draw(scores, labels, share, seed):
     return scores[rows], labels[rows]
 
 
-def unsupervised_runs(data, sets, models, seeds, shares=SHARES):
-    """A table of each fit's verdict, and its Cllr over logistic regression's on the whole set."""
-    runs = (
-        delayed(_run)(data, row, model, share, seed)
-        for row in sets
-        for model in models
-        for share in shares
-        for seed in seeds
-    )
-    return pd.DataFrame(Parallel(n_jobs=-1)(runs))
+@cache
+def logistic_cllr(data, name, column="score"):
+    scores, labels = read_set(data, name, column)
+    return cllr(fit_logistic(scores, labels)(scores), labels)
 
 
-def _run(data, row, model, share, seed):
-    scores, labels = read_set(data, row["set"], row["column"])
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        fit = fit_unsupervised(draw(scores, labels, share, seed)[0], model=model)
-    return {
-        "kind": KINDS.get(row["set"][:5], "speech"),
-        "set": f"{row['set']} {row['column']}",
-        "model": model,
-        "share": share,
-        "excess": cllr(fit(scores), labels) - row["cllr_logreg"],
-        "reliable": fit.reliable,
-    }
+def excess(calibration, data, name, column="score"):
+    """A map's Cllr on a whole set, less that of logistic regression with the set's labels."""
+    scores, labels = read_set(data, name, column)
+    return cllr(calibration(scores), labels) - logistic_cllr(data, name, column)

@@ -21,6 +21,7 @@ MAY_IMPORT = {
     "io": [*STAGES, "pipeline"],
     "datasets": ["io"],
     "plots": ["metrics", "calibration"],
+    "report": ["plots", "metrics", "calibration"],
 }
 MODULES = [module.name for module in pkgutil.walk_packages(voxlr.__path__, "voxlr.")]
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         normalization,
         pipeline,
         plots,
+        report,
         scoring,
         transforms,
     )
@@ -39,6 +40,7 @@ __all__ = [
     "normalization",
     "pipeline",
     "plots",
+    "report",
     "scoring",
     "transforms",
 ]

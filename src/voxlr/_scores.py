@@ -1,6 +1,7 @@
 """Scores with their labels and weights, and the base of LLRs: what every measure and fit takes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -35,6 +36,16 @@ def nats_per(base: Base) -> float:
     if base not in ("e", np.e, 10):
         raise ValueError(f"base must be 'e' or 10, the base of the LLRs' logarithm, not {base!r}")
     return float(np.log(10)) if base == 10 else 1.0
+
+
+def to_nats(llrs: Array, base: Base) -> Array:
+    """LLRs in a base, as natural ones. Those that are so already are not copied."""
+    return llrs if nats_per(base) == 1 else llrs * nats_per(base)
+
+
+def from_nats(llrs: Array, base: Base) -> Array:
+    """The inverse of `to_nats`."""
+    return llrs if nats_per(base) == 1 else llrs / nats_per(base)
 
 
 def as_scored(
@@ -90,12 +101,70 @@ def as_labelled(
     return Labelled(**vars(trials), labels=as_labels(is_target[trials.kept], len(values)))
 
 
-def effective_count(weights: Array) -> float:
-    """How many trials of equal weight would give a mean as precise (Kish, 1965)."""
-    relative = weights / weights.max()
-    return float(relative.sum() ** 2 / (relative @ relative))
+def as_llrs(
+    llrs: ArrayLike, labels: ArrayLike, weights: ArrayLike | None, base: Base, name: str = "llrs"
+) -> Labelled:
+    """`as_labelled` for LLRs, which may be infinite. They come back in the natural log."""
+    trials = as_labelled(llrs, labels, weights, name, allow_infinite=True)
+    return replace(trials, scores=to_nats(trials.scores, base))
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """One class's scores in rising order, and their weights."""
+
+    scores: Array
+    weights: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    @cached_property
+    def total(self) -> float:
+        return float(self.before(np.array(len(self))))
+
+    def before(self, places: Array) -> Array:
+        """The weight of the scores before each place in the order."""
+        return places if self.weights is None else self._sums[places]
+
+    def below(self, thresholds: ArrayLike, *, inclusive: bool = False) -> Array:
+        """The fraction of the weight below each threshold."""
+        places = self.scores.searchsorted(thresholds, "right" if inclusive else "left")
+        return np.asarray(self.before(places) / self.total)
+
+    def above(self, thresholds: ArrayLike, *, inclusive: bool = True) -> Array:
+        """The fraction of the weight at or above each threshold."""
+        places = self.scores.searchsorted(thresholds, "left" if inclusive else "right")
+        return np.asarray((self.total - self.before(places)) / self.total)
+
+    @cached_property
+    def _sums(self) -> Array:
+        return np.r_[0, np.cumsum(self.weights)]  # type: ignore[arg-type]
+
+
+def rank(trials: Labelled) -> tuple[Ranked, Ranked]:
+    """The targets and the non-targets, each sorted."""
+
+    def ranked(members: Array) -> Ranked:
+        scores = trials.scores.compress(members)
+        if trials.weights is None:
+            scores.sort()
+            return Ranked(scores)
+        order = scores.argsort()
+        return Ranked(scores[order], trials.weights.compress(members)[order])
+
+    return ranked(trials.labels), ranked(~trials.labels)
 
 
 def count_copies(weights: Array | None, n_trials: int) -> float:
-    """How many trials the weights stand for: their sum, unless they were scaled down."""
-    return n_trials if weights is None else max(float(weights.sum()), effective_count(weights))
+    """How many trials the weights stand for.
+
+    Whole numbers are copies. Others count as the trials of equal weight that would give a mean as
+    precise (Kish, 1965), whatever their scale.
+    """
+    if weights is None:
+        return n_trials
+    if np.array_equal(weights, np.rint(weights)):
+        return float(weights.sum())
+    relative = weights / weights.max()
+    return float(relative.sum() ** 2 / (relative @ relative))

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -44,6 +46,16 @@ def test_separable_classes_give_finite_llrs_and_a_warning(scores):
         llrs = fit_logistic(scores, LABELS)(scores)
     assert np.array_equal(llrs > 0, LABELS)
     assert np.abs(llrs).max() < 30
+
+
+@pytest.mark.parametrize("mark", [-999, np.finfo("f4").min])
+def test_marks_of_failed_trials_change_nothing_or_are_named(mark):
+    scores, expected = np.r_[SYSTEMS[:, 0], [mark] * 3], fit_logistic(SYSTEMS[:, 0], LABELS)
+    with warnings.catch_warnings(action="error"):
+        fit = fit_logistic(scores, np.r_[LABELS, [False] * 3])
+    assert fit.slope == pytest.approx(expected.slope, rel=1e-3)
+    with pytest.warns(UnreliableCalibrationWarning, match=r"3 score\(s\) far .* decide the fit"):
+        fit_logistic(scores, np.r_[LABELS, [True] * 3])
 
 
 def test_distances_get_a_warning():

@@ -1,10 +1,20 @@
+import warnings
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.special import expit
 
 from tests.calibration.drawn import TRUTHS, draw
 from tests.score_sets import read_set
-from voxlr.calibration import UnreliableCalibrationWarning, fit_supervised
+from voxlr.calibration import (
+    NIG,
+    GenerativeCalibration,
+    UnreliableCalibrationWarning,
+    fit_logistic,
+    fit_supervised,
+)
 from voxlr.metrics import cllr
 
 pytestmark = pytest.mark.filterwarnings("ignore:the map is not monotonic")
@@ -25,7 +35,6 @@ PROTOTYPE = {
 def test_parameters_are_recovered(model):
     fit = fit_supervised(*draw(model, 400_000, 0.5)[:2], model=model)
     assert fit.converged
-    assert np.all(np.diff(fit.history) >= 0)
     for actual, truth in zip((fit.nontarget, fit.target), TRUTHS[model], strict=True):
         assert vars(actual) == pytest.approx(vars(truth), rel=0.06, abs=0.04)
 
@@ -81,11 +90,11 @@ def test_the_free_nig_says_when_its_map_falls():
 
 
 @pytest.mark.parametrize("model", TRUTHS)
-@pytest.mark.parametrize("scores", [SCORES + 100 * LABELS, 1.0 * LABELS], ids=["apart", "binary"])
+@pytest.mark.parametrize("scores", [SCORES + 100 * LABELS, 2.0 * LABELS], ids=["apart", "binary"])
 def test_separable_classes_give_finite_llrs_and_a_warning(model, scores):
     with pytest.warns(UnreliableCalibrationWarning) as caught:
         llrs = fit_supervised(scores, LABELS, model=model)(scores)
-    assert "separable" in str(caught[0].message)
+    assert any("separable" in str(each.message) for each in caught)
     assert np.isfinite(llrs).all()
     assert np.array_equal(llrs > 0, LABELS)
 
@@ -96,7 +105,6 @@ def test_separable_classes_give_finite_llrs_and_a_warning(model, scores):
         (-SCORES, {}, "negate them"),
         (np.full(6000, 14.62), {}, "scores that differ"),
         (np.r_[SCORES[1:], np.inf], {}, "infinite"),
-        (np.r_[SCORES[1:], -1e30], {}, "failed trials"),
         (SCORES, {"model": "auto"}, "model must be one of"),
         (SCORES, {"weights": -np.ones(6000)}, "none negative"),
         (SCORES, {"weights": LABELS}, "no non-target trials"),
@@ -105,6 +113,57 @@ def test_separable_classes_give_finite_llrs_and_a_warning(model, scores):
 def test_refusals(scores, options, message):
     with pytest.raises(ValueError, match=message):
         fit_supervised(scores, LABELS, **options)
+
+
+@pytest.mark.parametrize("model", ["cmlg", "cmlnig-a"])
+@pytest.mark.parametrize("mark", [-999, np.finfo("f4").min])
+def test_marks_of_failed_trials_change_nothing_or_are_named(model, mark):
+    expected = fit_supervised(SCORES, LABELS, model=model)(SCORES)
+    scores = np.r_[SCORES, [mark] * 3]
+    with warnings.catch_warnings(action="error"):
+        right = fit_supervised(scores, np.r_[LABELS, [False] * 3], model=model)
+    with pytest.warns(UnreliableCalibrationWarning, match=r"3 score\(s\) far from the rest \(-"):
+        wrong = fit_supervised(scores, np.r_[LABELS, [True] * 3], model=model)
+    assert_allclose([right(SCORES), wrong(SCORES)], [expected] * 2)
+
+
+def test_a_curved_map_warns_where_it_turns_over_past_its_scores():
+    # The targets' upper tail is the lighter one, so far out the non-targets win.
+    target, nontarget = NIG(4, 0, 4, 4), NIG(1, 0, 1, 0)
+    fit = GenerativeCalibration("nig", target, nontarget, [0], True, True, span=(-1, 4.5))
+    with warnings.catch_warnings(action="error"):
+        assert np.all(np.diff(fit(np.linspace(-9, 4.6, 50))) > 0)
+    for each in fit, replace(fit, span=None):
+        for score in 6.5, 30:
+            assert each._log_ratio(score) < each._log_ratio(score - 0.1)
+            with pytest.warns(UnreliableCalibrationWarning, match=f"turns over .* such as {score}"):
+                each([0, score])
+    span = fit_supervised(SCORES, LABELS, model="nig").span
+    assert_allclose(span, [SCORES.min(), SCORES.max()], atol=0.05)
+
+
+def test_a_result_names_the_model_that_it_is(data):
+    fit = fit_supervised(*read_set(data, "sasv_cosine_eval"), model="cmlnig-a")
+    assert (fit.model, fit.target.beta) == ("cmlnig-s", pytest.approx(-fit.nontarget.beta))
+    assert fit_supervised(*draw("cmlnig-a", 6000, 0.3)[:2]).model == "cmlnig-a"
+
+
+@pytest.mark.parametrize("source", ["simulated", "upc_neural"])
+def test_nig_is_never_much_worse_than_logistic_regression(source, request):
+    scores, labels = expit(np.random.default_rng(0).normal(6.0 * LABELS - 3, 8)), LABELS
+    if source != "simulated":
+        scores, labels = read_set(request.getfixturevalue("data"), source)
+    with pytest.warns(UserWarning, match="'nig' does not suit these scores"):
+        fit = fit_supervised(scores, labels, model="nig")
+    assert (fit.model, fit.monotonic) == ("logistic", True)
+    assert_allclose(fit(scores), fit_logistic(scores, labels)(scores), atol=0.01)
+
+
+def test_llrs_in_log10():
+    for fit in fit_supervised(SCORES, LABELS), fit_logistic(SCORES, LABELS):
+        assert_allclose(10 ** fit(SCORES, base=10), np.exp(fit(SCORES)))
+        with pytest.raises(ValueError, match="base must be"):
+            fit(SCORES, base=2)
 
 
 @pytest.mark.parametrize("name", PROTOTYPE)

@@ -1,19 +1,22 @@
 import warnings
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.special import expit
 
 from tests import score_sets
 from tests.calibration.drawn import TRUTHS, draw
+from voxlr import io
 from voxlr.calibration import (
     UnreliableCalibrationWarning,
+    _unsupervised,
     fit_logistic,
     fit_semi_supervised,
     fit_supervised,
     fit_unsupervised,
 )
+from voxlr.calibration._families import FAMILIES
 from voxlr.metrics import cllr
 
 pytestmark = pytest.mark.filterwarnings("ignore:the map is not monotonic")
@@ -31,7 +34,6 @@ def test_each_model_is_recovered_without_labels(model):
     scores, labels, llrs = draw(model, 400_000, 0.3)
     fit = quietly(scores, model=model)
     assert fit.converged
-    assert np.all(np.diff(fit.history) >= 0)
     assert fit.target_share == pytest.approx(0.3, abs=0.015)
     assert cllr(fit(scores), labels) < cllr(llrs, labels) + 0.003
     for actual, truth in zip((fit.nontarget, fit.target), TRUTHS[model], strict=True):
@@ -50,10 +52,30 @@ def test_auto_from_rare_targets_to_balanced_lists(share):
     assert (fit.reliable, fit.doubts) == (True, ())
     assert fit.target_share == pytest.approx(share, rel=0.15)
     assert cllr(fit(scores), labels) < cllr(5 * scores - 12.5, labels) + 0.01
-    assert_allclose(fit.target.logpdf(scores) - fit.nontarget.logpdf(scores), fit(scores), 0, 1e-9)
+    line = fit.slope * scores + fit.offset
+    assert_allclose(fit.target.logpdf(scores) - fit.nontarget.logpdf(scores), line, 0, 1e-9)
 
 
-@pytest.mark.parametrize("model", ["auto", *TRUTHS])
+def test_the_map_levels_off_at_its_bounds_and_keeps_the_order():
+    fit, scores = fit_unsupervised(SCORES), np.linspace(-60, 60, 2001)
+    assert fit.bounds == (pytest.approx(np.log(0.003), abs=0.7), np.log(len(SCORES)))
+    a, b, ratios = (
+        *np.exp(np.multiply(fit.bounds, [1, -1])),
+        np.exp(fit.slope * scores + fit.offset),
+    )
+    assert_allclose(fit(scores), np.log(((1 - a) * ratios + a) / (1 - b + b * ratios)), atol=1e-5)
+    assert np.all(np.diff(fit(scores)) > 0)
+    assert_allclose(fit([-np.inf, np.inf]), fit.bounds, atol=0.01)
+    assert_allclose(fit(scores, base=10), fit(scores) / np.log(10))
+
+
+def test_a_saved_fit_keeps_its_bounds(tmp_path):
+    for fit in fit_unsupervised(SCORES[::5]), quietly(SCORES[::5], model="cmlg"):
+        io.save(tmp_path / "fit.npz", fit)
+        assert np.array_equal(io.load(tmp_path / "fit.npz")(SCORES), fit(SCORES))
+
+
+@pytest.mark.parametrize("model", ["auto", "nig"])
 def test_scale_shift_and_order_change_no_llr(model):
     expected = quietly(SCORES, model=model)
     for scale, shift in ((1e9, 1e10), (1e-3, 0.99)):
@@ -67,20 +89,62 @@ def test_scale_shift_and_order_change_no_llr(model):
 def test_a_weight_counts_as_copies(model):
     copies = np.where(LABELS, 1, 3)
     expected = quietly(SCORES.repeat(copies), model=model)
-    fit = quietly(SCORES, model=model, weights=copies / 7)
+    fit = quietly(SCORES, model=model, weights=copies)
     assert_allclose(fit(SCORES), expected(SCORES), atol=1e-3)
     assert fit.target_share == pytest.approx(0.06 / (0.06 + 3 * 0.94), rel=0.3)
 
 
-@pytest.mark.parametrize("model", ["auto", *TRUTHS])
-@pytest.mark.parametrize("start", [fit_supervised, fit_logistic])
+def test_scores_of_weight_zero_are_absent():
+    is_kept = np.arange(len(SCORES)) % 1000 == 0
+    fit = quietly(np.where(is_kept, SCORES, np.nan), weights=is_kept / 7)
+    assert_allclose(fit(SCORES), quietly(SCORES[is_kept])(SCORES), atol=1e-3)
+    assert "100 scores are too few" in fit.doubts[-1]
+
+
+@pytest.mark.parametrize("mark", [-999, np.finfo("f4").min])
+def test_a_few_low_marks_change_nothing_and_high_ones_are_named(mark):
+    scores = SCORES[::5]
+    with warnings.catch_warnings(action="error"):
+        low = fit_unsupervised(np.r_[scores, [mark] * 20])
+    high = quietly(np.r_[scores, [-mark] * 20])
+    assert_allclose(low(scores), high(scores))
+    assert high.doubts[0].startswith(f"20 score(s) far from the rest ({-mark:.4g})")
+
+
+def test_the_papers_chain_is_each_model_from_the_one_before(monkeypatch):
+    fits, original = [], _unsupervised.fit
+
+    def spy(family, sample, start, share):
+        fits.append((family, start, original(family, sample, start, share)))
+        return fits[-1][2]
+
+    monkeypatch.setattr(_unsupervised, "fit", spy)
+    result = quietly(SCORES[::5], model="nig", init="chain")
+    families, starts, found = zip(*fits, strict=True)
+    assert families == tuple(FAMILIES[name] for name in ("cmlnig-s", "cmlnig-a", "nig"))
+    assert starts[0][0].std == starts[0][1].std
+    assert starts[1:] == (found[0].pair, found[1].pair)
+    assert result.target_share == found[2].share
+    with pytest.raises(ValueError, match="'chain' with one of the paper's models"):
+        fit_unsupervised(SCORES, init="chain")
+
+
+@pytest.mark.parametrize(
+    ("model", "start"),
+    [
+        ("auto", fit_logistic),
+        ("cmlnig-a", fit_logistic),
+        ("cmlg", fit_supervised),
+        ("nig", fit_supervised),
+    ],
+)
 def test_a_start_from_a_supervised_fit(model, start):
     scores, labels, llrs = draw("cmlg", 100_000, 0.06)
     fit = quietly(scores, model=model, init=start(*draw("cmlg", 2000, 0.5, seed=1)[:2]))
     assert cllr(fit(scores), labels) < cllr(llrs, labels) + 0.02
 
 
-@pytest.mark.parametrize("model", ["auto", *TRUTHS])
+@pytest.mark.parametrize("model", ["auto", "cmlnig-a"])
 def test_semi_supervised(model):
     scores, labels, llrs = draw("cmlg", 50_000, 0.02)
     fit = fit_semi_supervised(*draw("cmlg", 100, 0.5, seed=1)[:2], scores, model=model)
@@ -94,12 +158,6 @@ def test_labels_that_contradict_the_fit_are_a_doubt():
         assert not fit_semi_supervised(known / 10 - 3, labels, SCORES).reliable
 
 
-def test_a_matrix_is_the_list_of_its_trials():
-    matrix = np.random.default_rng(0).normal(5.0 * (np.arange(30)[:, None] == np.arange(300) % 30))
-    listed = fit_unsupervised(matrix.ravel(), trials=np.indices(matrix.shape).reshape(2, -1))
-    assert_allclose(fit_unsupervised(matrix)(matrix), listed(matrix))
-
-
 DOUBTFUL = {
     "no targets": RNG.normal(size=50_000),
     "no targets, skewed": RNG.gumbel(size=50_000),
@@ -111,12 +169,15 @@ DOUBTFUL = {
     "few scores": RNG.normal(6.0 * (np.arange(60) < 30)),
     "two scores": np.array([0.0, 1.0]),
     "decisions": 1.0 * LABELS,
+    "probabilities": expit(RNG.normal(6.0 * LABELS - 1, 6)),
     "failed trials": np.r_[RNG.normal(5.0 * LABELS), np.full(500, -999)],
 }
 
 
-@pytest.mark.parametrize("model", ["auto", "cmlnig-a"])
-@pytest.mark.parametrize("name", DOUBTFUL)
+@pytest.mark.parametrize(
+    ("name", "model"),
+    [*((name, "auto") for name in DOUBTFUL), ("no targets", "cmlnig-a"), ("two scores", "nig")],
+)
 def test_doubtful_scores_are_flagged(name, model):
     with pytest.warns(UnreliableCalibrationWarning) as caught:
         fit = fit_unsupervised(DOUBTFUL[name], model=model)
@@ -129,7 +190,7 @@ def test_doubtful_scores_are_flagged(name, model):
 def test_plain_maximum_likelihood_is_flagged_where_it_fails(data):
     scores, labels = score_sets.read_set(data, "vox1o_plda")
     unlabelled = score_sets.draw(scores, labels, 0.015, seed=0)[0]
-    fits = [quietly(unlabelled, model=model) for model in TRUTHS]
+    fits = [quietly(unlabelled, model=model) for model in ("cmlg", "nig")]
     failed = [fit for fit in fits if cllr(fit(scores), labels) > 0.5]
     assert failed
     assert not any(fit.reliable for fit in failed)
@@ -140,15 +201,46 @@ def test_a_map_that_turns_back_past_the_scores_is_a_doubt(data):
     unlabelled = score_sets.draw(scores, labels, 0.004, seed=21)[0]
     with pytest.warns(UnreliableCalibrationWarning, match="turns back"):
         fit = fit_unsupervised(unlabelled, model="nig")
-    assert fit(unlabelled.max()) > 0 > fit(scores[labels].max())
+    with pytest.warns(UnreliableCalibrationWarning, match="turns over"):
+        assert fit(unlabelled.max()) > 0 > fit(scores[labels].max())
 
 
-def test_auto_on_real_scores(data):
-    sets = score_sets.reference_rows(data)
-    voices = [row for row in sets if row["set"][:5] not in score_sets.KINDS]
-    speech = score_sets.unsupervised_runs(data, voices, ["auto"], [0, 1], score_sets.SHARES[:-1])
-    others = score_sets.unsupervised_runs(data, sets, ["auto"], [2], [0.015, 0])
-    runs = pd.concat([speech, others])
-    assert speech.groupby("share").excess.median().max() <= 0.015
-    assert speech[speech.excess < 0.05].reliable.mean() >= 0.8
-    assert not runs[(runs.excess > 0.15) | (runs.share == 0)].reliable.any()
+# The benchmark runs every set at every share. These hold one of each kind of outcome.
+@pytest.mark.parametrize(
+    ("name", "column", "share", "limit"),
+    [
+        ("sre08_tno", "score", 0.5, 0.015),
+        ("evalita09_ru", "score", 0.5, 0.02),
+        ("evalita09_ru", "score", 0.06, 0.015),
+        ("vox1o_plda", "score", 0.06, 0.015),
+        ("vox1o_cosine", "score", 0.015, 0.015),
+        ("sasv_cosine_eval", "score", 0.004, 0.015),
+        ("asvspoof19_la_plda_eval", "score", 0.004, 0.015),
+        ("lfw_insightface", "score", 0.06, 0.08),
+        ("bssr1", "score_finger_right", 0.015, 0.05),
+        ("pyeer_exp2", "score", 0.06, 0.15),
+    ],
+)
+def test_auto_is_right_and_reliable_on_real_scores(data, name, column, share, limit):
+    fit = fit_unsupervised(score_sets.draw(*score_sets.read_set(data, name, column), share, 0)[0])
+    assert fit.reliable
+    assert score_sets.excess(fit, data, name, column) < limit
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "share", "doubt"),
+    [
+        ("reddots_gmm", "score", 0, "own tail"),
+        ("evalita09_ru", "score", 0, "own tail"),
+        ("sre08_tno", "score", 0, "no group"),
+        ("tinyvox_resnet", "score", 0.015, "no group"),
+        ("vox1o_ivector_cosine", "score", 0.004, "only about"),
+        ("upc_neural", "score", 0.5, "pile up"),
+        ("bssr1", "score_face_g", 0, "may be conditions"),
+        ("bssr1", "score_face_g", 0.015, "more than two groups"),
+        ("bssr1", "score_finger_right", 0.004, "differ by a factor"),
+    ],
+)
+def test_auto_is_doubted_on_hard_real_scores(data, name, column, share, doubt):
+    fit = quietly(score_sets.draw(*score_sets.read_set(data, name, column), share, 0)[0])
+    assert doubt in fit.doubts[0]

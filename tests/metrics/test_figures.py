@@ -1,3 +1,6 @@
+from dataclasses import astuple
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -13,7 +16,9 @@ from tests.score_sets import read_set, reference_rows
 from voxlr import metrics
 from voxlr.calibration import fit_logistic
 
-pytestmark = pytest.mark.filterwarnings("ignore:targets score lower")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:targets score lower", "ignore:.* holds only 0 and 1"
+)
 TIED_SCORES = st.lists(st.integers(-4, 4), min_size=1, max_size=25)
 FUNCTIONS = (metrics.eer, metrics.min_dcf, metrics.act_dcf, metrics.cllr, metrics.min_cllr)
 
@@ -142,3 +147,77 @@ def test_distances_get_a_warning():
 def test_refusals(function, scores, labels, message):
     with pytest.raises(ValueError, match=message):
         function(scores, labels)
+
+
+@given(TIED_SCORES, TIED_SCORES, st.sampled_from([1, 1 / 7]), st.integers(0, 99))
+def test_a_whole_weight_counts_as_copies(targets, nontargets, scale, seed):
+    scores, labels = trials(targets, nontargets)
+    copies = np.random.default_rng(seed).integers(4, size=len(scores))
+    copies[[0, -1]] += 1
+    repeated, weights = (scores.repeat(copies), labels.repeat(copies)), scale * copies
+    for function in (
+        *FUNCTIONS,
+        metrics.det_curve,
+        partial(metrics.eer, method="interpolated"),
+        partial(metrics.bayes_error_curve, prior_log_odds=[-1, 2]),
+        partial(metrics.cross_entropy_curve, prior_log_odds=[-1, 2]),
+    ):
+        absent = np.where(copies, scores, np.nan)
+        assert_allclose(function(absent, labels, weights=weights), function(*repeated), atol=1e-12)
+    llrs = metrics.pav_llrs(scores, labels, weights=weights).repeat(copies)
+    assert_allclose(llrs, metrics.pav_llrs(*repeated), atol=1e-9)
+    rates = metrics.misleading_evidence(scores, labels, weights=weights)
+    expected = [
+        np.mean(sign * repeated[0][rows] > 0)
+        for sign, rows in ((-1, repeated[1]), (1, ~repeated[1]))
+    ]
+    assert_allclose([rates.targets, rates.nontargets], expected)
+
+
+def test_llrs_in_log10_give_the_same_figures():
+    labels = np.arange(2000) % 2 == 0
+    llrs = np.random.default_rng(0).normal(np.where(labels, 4, -4), 3)
+    for function in (
+        metrics.cllr,
+        metrics.act_dcf,
+        lambda *given, **base: astuple(metrics.evaluate(*given, **base)),
+        lambda *given, **base: astuple(metrics.primary_cost(*given, **base)),
+        lambda *given, **base: metrics.evaluate_by(*given, np.arange(2000) // 999 > 0, **base),
+        lambda *given, **base: (
+            metrics.bootstrap(
+                *given, np.arange(2000) // 50, n_resamples=20, rng=0, **base
+            ).high.cllr
+        ),
+    ):
+        assert_allclose(function(llrs / np.log(10), labels, base=10), function(llrs, labels))
+    for curve in metrics.bayes_error_curve, metrics.cross_entropy_curve:
+        assert_allclose(
+            curve(llrs / np.log(10), labels, -2, base=10), curve(llrs, labels, np.log(0.01))
+        )
+    assert_allclose(
+        10 ** metrics.pav_llrs(llrs, labels, base=10), np.exp(metrics.pav_llrs(llrs, labels))
+    )
+
+
+@pytest.mark.filterwarnings("ignore:.*cannot show a false-alarm rate")
+@given(TIED_SCORES, TIED_SCORES, st.sampled_from([0.05, 0.1, 0.3, 0.5]))
+def test_the_threshold_is_the_lowest_that_keeps_the_rate(targets, nontargets, rate):
+    scores, labels = trials(targets, nontargets)
+    allowed = [t for t in [*scores, np.inf] if np.mean(scores[~labels] >= t) <= rate]
+    assert metrics.threshold(scores, labels, false_alarm=rate) == min(allowed)
+
+
+def test_a_rate_that_the_trials_cannot_show_draws_a_warning():
+    with pytest.warns(UserWarning, match="2 non-targets cannot show .* give 300 or more"):
+        metrics.threshold(*trials([2, 3], [0, 1]), false_alarm=0.01)
+
+
+@pytest.mark.parametrize(
+    "function", [*FUNCTIONS, metrics.evaluate, metrics.det_curve, fit_logistic]
+)
+def test_labels_and_scores_in_scikit_learns_order(function):
+    scores, labels = trials([0.5, 2, 3], [-1, 0.2, 1])
+    with pytest.raises(ValueError, match="may be swapped"):
+        function(labels, scores)
+    with pytest.warns(UserWarning, match="the reverse of scikit-learn"):
+        function(labels, scores > 0.7)

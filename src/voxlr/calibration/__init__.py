@@ -1,11 +1,16 @@
 """Scores to log-likelihood ratios (LLRs), with labels or without; and fusion.
 
 It takes the scores of any system, higher for a target. Each fit returns a frozen object: call it on
-scores to get LLRs, in the natural log. A scale or shift of the scores changes no LLR.
+scores to get LLRs, in the natural log unless ``base=10``. A scale or shift of the scores changes no
+LLR.
 
 Equation numbers are those of Cumani (2019).
 """
 
+from typing import TYPE_CHECKING
+
+from voxlr.calibration._bounds import llr_bounds
+from voxlr.calibration._by_speaker import LLRInterval, cross_validate, llr_interval
 from voxlr.calibration._densities import NIG, Gaussian
 from voxlr.calibration._logistic import fit_logistic
 from voxlr.calibration._quality import QualityCalibration, fit_quality
@@ -19,18 +24,35 @@ from voxlr.calibration._results import (
 from voxlr.calibration._supervised import fit_supervised
 from voxlr.calibration._unsupervised import fit_semi_supervised, fit_unsupervised
 
+if TYPE_CHECKING:
+    from voxlr.calibration._estimator import Calibrator
+
 __all__ = [
     "NIG",
     "Calibration",
+    "Calibrator",
     "Gaussian",
     "GenerativeCalibration",
+    "LLRInterval",
     "LogisticCalibration",
     "QualityCalibration",
     "UnreliableCalibrationWarning",
     "UnsupervisedCalibration",
+    "cross_validate",
     "fit_logistic",
     "fit_quality",
     "fit_semi_supervised",
     "fit_supervised",
     "fit_unsupervised",
+    "llr_bounds",
+    "llr_interval",
 ]
+
+
+def __getattr__(name: str) -> type:
+    # scikit-learn is slow to import, and only this class needs it.
+    if name == "Calibrator":
+        from voxlr.calibration._estimator import Calibrator
+
+        return Calibrator
+    raise AttributeError(f"module 'voxlr.calibration' has no attribute {name!r}")

@@ -19,6 +19,15 @@ from voxlr._validation import Array, as_numbers, check_positive
 class Gaussian:
     """The normal density.
 
+    Attributes
+    ----------
+    mean, std : float
+        The mean and the standard deviation, in the scores' units.
+
+    See Also
+    --------
+    NIG : Adds skew and heavier tails.
+
     Examples
     --------
     >>> Gaussian(mean=0.0, std=1.0).pdf([0.0]).round(4)
@@ -32,15 +41,48 @@ class Gaussian:
         check_positive(self.std, "std")
 
     def logpdf(self, scores: ArrayLike) -> Array:
-        """The log-density at each score."""
+        """The log-density at each score.
+
+        Parameters
+        ----------
+        scores : array_like
+            Scores, in any shape.
+
+        Returns
+        -------
+        ndarray
+            Natural logs, in the shape of `scores`.
+        """
         return gaussian_terms(_floats(scores), self.mean, np.log(self.std))[0]
 
     def pdf(self, scores: ArrayLike) -> Array:
-        """The density at each score."""
+        """The density at each score.
+
+        Parameters
+        ----------
+        scores : array_like
+            Scores, in any shape.
+
+        Returns
+        -------
+        ndarray
+            Densities per unit of score, in the shape of `scores`.
+        """
         return np.exp(self.logpdf(scores))
 
     def rescaled(self, scale: float, shift: float) -> Self:
-        """The density of ``scale * x + shift``."""
+        """The density of ``scale * x + shift``.
+
+        Parameters
+        ----------
+        scale, shift : float
+            The map of the scores. `scale` is above 0.
+
+        Returns
+        -------
+        Gaussian
+            The moved density.
+        """
         return type(self)(float(scale * self.mean + shift), float(scale * self.std))
 
 
@@ -48,8 +90,20 @@ class Gaussian:
 class NIG:
     """The normal inverse Gaussian density (eq. 8).
 
-    `alpha` sets the tails' decay, `beta` the skew, `delta` the scale and `mu` the place. It is
-    scipy's ``norminvgauss(alpha * delta, beta * delta, mu, delta)``, but finite far into the tails.
+    It is scipy's ``norminvgauss(alpha * delta, beta * delta, mu, delta)``, but finite far into the
+    tails.
+
+    Attributes
+    ----------
+    alpha, beta : float
+        The tails' decay and the skew, per unit of score, with ``alpha > abs(beta)``.
+    delta, mu : float
+        The scale and the place, in the scores' units.
+
+    See Also
+    --------
+    Gaussian : Its limit as `alpha` and `delta` grow.
+    fit_supervised : Fits one to each class.
 
     Examples
     --------
@@ -82,18 +136,51 @@ class NIG:
         return float(np.sqrt(self.delta) / np.sqrt(self.gamma) * (self.alpha / self.gamma))
 
     def logpdf(self, scores: ArrayLike) -> Array:
-        """The log-density at each score."""
+        """The log-density at each score.
+
+        Parameters
+        ----------
+        scores : array_like
+            Scores, in any shape.
+
+        Returns
+        -------
+        ndarray
+            Natural logs, in the shape of `scores`.
+        """
         values = _floats(scores)
         is_infinite = np.isinf(values)
         logs = _nig_terms(np.where(is_infinite, self.mu, values), *angles(self))[0]
         return np.where(is_infinite, -np.inf, logs)
 
     def pdf(self, scores: ArrayLike) -> Array:
-        """The density at each score."""
+        """The density at each score.
+
+        Parameters
+        ----------
+        scores : array_like
+            Scores, in any shape.
+
+        Returns
+        -------
+        ndarray
+            Densities per unit of score, in the shape of `scores`.
+        """
         return np.exp(self.logpdf(scores))
 
     def rescaled(self, scale: float, shift: float) -> Self:
-        """The density of ``scale * x + shift``. This is eq. 18, with its misprint corrected."""
+        """The density of ``scale * x + shift``. This is eq. 18, with its misprint corrected.
+
+        Parameters
+        ----------
+        scale, shift : float
+            The map of the scores. `scale` is above 0.
+
+        Returns
+        -------
+        NIG
+            The moved density.
+        """
         values = self.alpha / scale, self.beta / scale, self.delta * scale, scale * self.mu + shift
         return type(self)(*map(float, values))
 

@@ -1,4 +1,7 @@
-"""Maximum likelihood by EM, with a quasi-Newton accelerator.
+"""Maximum likelihood by L-BFGS-B, started and restarted with EM steps.
+
+Cumani (2019) accelerates EM itself by a quasi-Newton method. This climbs the same likelihood, and
+takes its exact gradient from the E-step.
 
 One likelihood serves labelled scores (eq. 19), unlabelled ones (eqs. 21 and 22) and any mix.
 """
@@ -15,7 +18,7 @@ from voxlr.calibration._families import Family, Pair
 from voxlr.calibration._sample import TARGET, UNLABELLED, Sample
 
 _EM_STEPS, _QUASI_NEWTON_STEPS, _MAX_ROUNDS = 3, 200, 6
-_TOLERANCE = 1e-10
+_TOLERANCE, _ROUNDING = 1e-10, 1e-12
 _COMPLEX_STEP = 1e-30
 
 
@@ -50,9 +53,10 @@ def fit(
     history = [-likelihood.cost(parameters)[0]]
 
     def record(intermediate_result: OptimizeResult) -> None:
-        # Only a step that gains is taken, so rounding cannot lower the likelihood either.
+        # Any real change is recorded, so that a step which lowered the likelihood would show.
         nonlocal parameters
-        if -intermediate_result.fun > history[-1]:
+        change = -intermediate_result.fun - history[-1]
+        if change > 0 or change < -_ROUNDING:
             parameters = intermediate_result.x.copy()
             history.append(-intermediate_result.fun)
 
@@ -60,7 +64,11 @@ def fit(
         before = history[-1]
         for _ in range(_EM_STEPS):
             step = likelihood.em_step(parameters)
-            record(OptimizeResult(x=step, fun=likelihood.cost(step)[0]))
+            cost = likelihood.cost(step)[0]
+            # A step that a bound cut short is no EM step, and may lose.
+            if -cost < history[-1] and likelihood.is_at_bound(step):
+                break
+            record(OptimizeResult(x=step, fun=cost))
         minimize(
             likelihood.cost,
             parameters,
@@ -70,7 +78,7 @@ def fit(
             callback=record,
             options={"maxiter": _QUASI_NEWTON_STEPS, "maxcor": 20, "ftol": 1e-15, "gtol": 1e-10},
         )
-        if converged := bool(history[-1] - before < _TOLERANCE):
+        if converged := bool(abs(history[-1] - before) < _TOLERANCE):
             break
     pair = family.pair(parameters[:-1])
     return Fit(pair, float(expit(parameters[-1])), np.array(history), converged)
@@ -100,6 +108,9 @@ class _Likelihood:
 
     def pack(self, pair: Pair, share: float) -> Array:
         return np.clip([*self.family.pack(pair), logit(share)], *self.bounds.T)
+
+    def is_at_bound(self, parameters: Array) -> bool:
+        return bool(np.isclose(parameters[:, None], self.bounds, rtol=0, atol=1e-9).any())
 
     def cost(self, parameters: Array) -> tuple[float, Array]:
         """The negated log-likelihood, and its gradient."""

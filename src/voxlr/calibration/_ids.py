@@ -1,14 +1,71 @@
-"""The ids of a list's trials."""
+"""The ids of a list's trials, and what they say of its speakers."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from voxlr._scores import Scored, as_scored
 from voxlr._validation import Array, as_numbers, as_trials
 
-Ids = tuple[Array, Array]
+
+@dataclass(frozen=True)
+class Ids:
+    """Each trial's model index, test index and score. A trial matches above a `threshold`."""
+
+    models: Array
+    tests: Array
+    scores: Array
+
+    def select(self, rows: Array) -> "Ids":
+        return Ids(self.models[rows], self.tests[rows], self.scores[rows])
+
+    def most_speakers(self, threshold: float) -> float:
+        """At most how many speakers there are, each having as many models as a test matches.
+
+        Where a test matches about one model, every model can be a speaker, and nothing follows.
+        """
+        matches = np.bincount(self.tests[self.scores > threshold])
+        typical = matches @ matches / max(matches.sum(), 1)
+        return float(self._present[0].sum() / typical) if typical >= 2 else np.inf
+
+    def closed_groups(self, threshold: float) -> float:
+        """The effective number of groups that no match links: the speakers, if all matches hold.
+
+        It is 0 if the matches are too sparse to close loops, for those fall apart by themselves.
+        """
+        matches, first_test = self.select(self.scores > threshold), self.models.max() + 1
+        links, size = len(matches.scores), first_test + self.tests.max() + 1
+        if links <= matches._present.sum():
+            return 0
+        graph = coo_array(
+            (np.ones(links, bool), (matches.models, first_test + matches.tests)), (size, size)
+        )
+        counts = np.bincount(connected_components(graph, directed=False)[1][matches.models])
+        return float(links**2 / (counts @ counts))
+
+    def speakers_of_one_set(self, share: float) -> float:
+        """If the trials are the pairs among one set of recordings, its effective speakers."""
+        count, models, tests = self._present.any(axis=0).sum(), self.models, self.tests
+        # A tenth of the pairs is enough, since pairs across genders or within sessions may be out.
+        is_one_set = self._present.all(axis=0).sum() > 0.8 * count and 10 * len(models) > count**2
+        if not is_one_set or np.any(models == tests):
+            return np.inf
+        directions = 1 + np.any((models == tests[0]) & (tests == models[0]))
+        return float(count / (1 + 2 * share * len(models) / directions / count))
+
+    @cached_property
+    def _present(self) -> Array:
+        """Whether each index occurs as a model, and as a test, (2, indices)."""
+        present = np.zeros(
+            (2, max(self.models.max(initial=0), self.tests.max(initial=0)) + 1), bool
+        )
+        present[0, self.models] = present[1, self.tests] = True
+        return present
 
 
 def as_list(
@@ -43,4 +100,6 @@ def as_list(
             f"trials has {len(models)} pairs but there are {scored.n_given} scores; "
             "give one pair for each score"
         )
-    return scored, (models[scored.kept], tests[scored.kept])
+    if max(models.max(), tests.max()) > 2 * len(models):
+        models, tests = np.unique([models, tests], return_inverse=True)[1].reshape(2, -1)
+    return scored, Ids(models[scored.kept], tests[scored.kept], scored.scores)

@@ -32,14 +32,14 @@ def fit_logistic(
 
     Parameters
     ----------
-    scores : (trials,), or (trials, systems) for a fusion
+    scores : (trials,) array_like, or (trials, systems) for a fusion
         Higher for a target. A fusion may have columns of other kinds too, such as durations. It
         remembers the column names of a DataFrame.
-    labels : (trials,) of bool
+    labels : (trials,) array_like of bool
         True for a target.
     prior : float
         The targets' share of the weight.
-    weights : (trials,), optional
+    weights : (trials,) array_like, optional
         Each trial's weight within its class. A whole number counts as that many copies.
 
     Returns
@@ -54,11 +54,12 @@ def fit_logistic(
 
     References
     ----------
-    Brümmer et al. (2007), "Fusion of heterogeneous speaker recognition systems in the STBU
-    submission for the NIST speaker recognition evaluation 2006".
+    Brümmer, N. et al. (2007). Fusion of heterogeneous speaker recognition systems in the STBU
+    submission for the NIST speaker recognition evaluation 2006. IEEE Transactions on Audio, Speech,
+    and Language Processing 15.
 
-    Platt (1999), "Probabilistic outputs for support vector machines and comparisons to regularized
-    likelihood methods".
+    Platt, J. (1999). Probabilistic outputs for support vector machines and comparisons to
+    regularized likelihood methods. Advances in Large Margin Classifiers.
 
     Examples
     --------
@@ -177,7 +178,12 @@ def _with_marks(problem: Problem, prior: float, real: Solution, scores: Array) -
 
 def _centres_and_units(sides: list[Side]) -> tuple[Array, Array]:
     """Each system's centre and scale, from quantiles, which outliers cannot move."""
-    quartiles = np.hstack([np.quantile(side.subset().rows, [0.25, 0.75], 1).T for side in sides])
+    quartiles = np.hstack(
+        [
+            np.quantile(part.rows, [0.25, 0.75], 1, weights=part.weights, method="inverted_cdf").T
+            for part in map(Side.subset, sides)
+        ]
+    )
     centres, units = quartiles.mean(axis=1), np.ptp(quartiles, axis=1)
     ranges = np.ptp([end(side.rows, axis=1) for side in sides for end in (np.min, np.max)], axis=0)
     if len(flat := np.flatnonzero(ranges <= 4 * np.finfo(float).eps * np.abs(centres))):

@@ -1,8 +1,13 @@
 """Marks of failed trials, such as -999: values past a gap wider than the scores' own spread."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from voxlr._scores import Labelled
 from voxlr._validation import Array
+from voxlr._warnings import warn
+from voxlr.calibration._results import UnreliableCalibrationWarning
 
 _SUBSET = 20_000
 
@@ -27,6 +32,25 @@ def find_marks(scores: Array, labels: Array | None = None, *, least_class: int =
         sides[scores > _last_real(scores[scores >= high], low, width)] = 1
         sides[scores < -_last_real(-scores[scores <= low], -high, width)] = -1
     return sides
+
+
+def without_marks(trials: Labelled) -> Labelled:
+    """The trials that a density can describe. It warns of marks on the wrong side."""
+    sides = find_marks(trials.scores, trials.labels)
+    is_real = sides == 0
+    if is_real.all() or np.ptp(trials.labels[is_real].view(np.int8)) == 0:
+        return trials
+    if (is_wrong := ~is_real & ((sides > 0) != trials.labels)).any():
+        warn(
+            f"{name_marks(trials.scores[is_wrong])} lie on the wrong side, and are left out "
+            "because they would decide the fit; if they mark failed trials, give them an LLR "
+            "of 0",
+            UnreliableCalibrationWarning,
+        )
+    weights = None if trials.weights is None else trials.weights[is_real]
+    return replace(
+        trials, scores=trials.scores[is_real], labels=trials.labels[is_real], weights=weights
+    )
 
 
 def name_marks(marks: Array) -> str:

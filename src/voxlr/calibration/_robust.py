@@ -13,18 +13,26 @@ import numpy as np
 from scipy.optimize import minimize
 
 from voxlr._validation import Array
+from voxlr.calibration._densities import Gaussian
 from voxlr.calibration._families import FAMILIES, Pair, Pinned, gaussian_pair, split_start
 from voxlr.calibration._fitting import Fit, cross_entropy, fit, likeliest
 from voxlr.calibration._results import linear_map
 from voxlr.calibration._sample import UNLABELLED, Sample
 
 RARE_STARTS, COMMON_STARTS = (0.003, 0.02, 0.08), (0.2, 0.5, 0.8)
+# The two readings overlap, so that no share lies at the edge of both.
 _RARE_BOUNDS, _COMMON_BOUNDS = (1e-6, 0.15), (0.08, 0.85)
-# Each model, with the fraction that is censored: of all scores, or of each class's far side.
-_RARE_PANEL = (("cmlg", 0.8), ("cmlnig-s", 0.8), ("cmlnig-a", 0.8), ("cmlnig-a", 0.5))
+# The fractions of the scores that the rare reading censors, with the models that it fits at each.
+_RARE_PANEL = {0.8: ("cmlg", "cmlnig-s", "cmlnig-a"), 0.5: ("cmlnig-s", "cmlnig-a")}
+# Each model of the common reading, with the fraction of each class that is censored.
 _COMMON_PANEL = (("cmlnig-s", 0.5), ("cmlnig-a", 0.5), ("cmlnig-a", 0.25))
+# Classes closer than this, an EER of 16 %, merge into one peak even when they are equally large.
 _LEAST_MEMBER_SEPARATION = 2
+# Fewer targets than this show too little of their skew to outvote the symmetric model.
 _SKEW_SHOWS_FROM = 0.03
+# No system finds all targets: some recordings are mislabelled, or hold no usable speech.
+HIDDEN_TARGETS, _MOST_HIDDEN = 0.003, 0.05
+_NO_TARGETS = 1e-9
 
 
 @dataclass(frozen=True)
@@ -43,13 +51,16 @@ class Reading:
     """What a panel of fits says.
 
     `voters` are the fits that found two classes, or all if none did. `support` is their fraction
-    of the panel, and `slope_ratio` their highest slope over their lowest.
+    of the panel, and `slope_ratio` their highest slope over their lowest. `gains` holds, for each
+    cut, how much likelier each two-class model is than each one-class model: the gain per score,
+    and the number of further parameters, (two-class models, one-class models, 2).
     """
 
     sample: Sample
     voters: list[Member]
     support: float
     slope_ratio: float
+    gains: tuple[Array, ...] = ()
 
     @cached_property
     def slope(self) -> float:
@@ -57,15 +68,15 @@ class Reading:
         logs = np.log([member.slope for member in self.voters])
         return float(np.exp(logs.mean() - logs.std()))
 
-    @property
+    @cached_property
     def zero(self) -> float:
         return self._median("zero")
 
-    @property
+    @cached_property
     def share(self) -> float:
         return self._median("share")
 
-    @property
+    @cached_property
     def separation(self) -> float:
         return self._median("separation")
 
@@ -91,11 +102,34 @@ class Reading:
         logs = np.log(np.exp(-(distances**2) / 2) @ weights + 1e-300)
         return float((np.linspace(logs[0], logs[-1], 21) - logs)[4:-4].max())
 
-    @property
+    @cached_property
     def width_ratio(self) -> float:
-        """The targets' interquartile range over the non-targets'."""
+        """The targets' interquartile range over the non-targets', and at least 1."""
         nontargets, targets = self._class_quantiles(0.75) - self._class_quantiles(0.25)
-        return float(targets / max(nontargets, 1e-12))
+        return max(float(targets / max(nontargets, 1e-12)), 1)
+
+    @cached_property
+    def is_piled_up(self) -> bool:
+        """Whether the targets' top quarter is twice as dense as their middle, unlike any bell."""
+        low, high, top = (self._class_quantiles(share)[1] for share in (0.25, 0.75, 0.99))
+        return bool(2 * (top - high) / 0.24 < (high - low) / 0.5)
+
+    def evidence(self, n_scores: float) -> list[float]:
+        """At each cut, the log Bayes factor for two classes over one, by Schwarz's criterion.
+
+        A wide group of high scores is what a heavy tail looks like too, so it counts for less.
+        """
+        scales = [n_scores / self.width_ratio, -np.log(n_scores) / 2]
+        return [float((gains @ scales).max(axis=0).min()) for gains in self.gains]
+
+    def bounds(self, n_scores: float) -> tuple[float, float]:
+        """The LLRs at which the map levels off.
+
+        The wider the targets spread, the more of them hide among the non-targets. And no list can
+        show that fewer than one of its scores is a non-target among the targets.
+        """
+        hidden = min(HIDDEN_TARGETS * self.width_ratio, _MOST_HIDDEN)
+        return float(np.log(hidden)), float(np.log(max(n_scores, 2)))
 
     def densities(self) -> Fit:
         """The tied NIGs that best fit all the scores under this map and share."""
@@ -116,17 +150,20 @@ class Reading:
 def read_rare(sample: Sample, hints: list[tuple[Pair, float]]) -> Reading:
     """Fit the highest scores, with up to 15 % as targets. `hints` are further starts."""
     starts = _starts(sample, RARE_STARTS) + hints
-    fits = [
-        _best(name, sample.censored(sample.quantile(bulk), -1), starts, _RARE_BOUNDS)
-        for name, bulk in _RARE_PANEL
-    ]
-    reading = _vote(sample, [_linear(found) for found in fits], _RARE_BOUNDS)
+    members: dict[tuple[str, float], Member] = {}
+    gains = []
+    for bulk, names in _RARE_PANEL.items():
+        top = sample.censored(sample.quantile(bulk), -1)
+        fits = {name: _best(name, top, starts, _RARE_BOUNDS) for name in names}
+        members |= {(name, bulk): _linear(found) for name, found in fits.items()}
+        two = [
+            (found.log_likelihood, len(FAMILIES[name].bounds) + 1) for name, found in fits.items()
+        ]
+        gains.append(np.array(two)[:, None] - _one_class(sample, top))
+    extra = members.pop(("cmlnig-s", 0.5))
+    reading = replace(_vote(sample, list(members.values()), _RARE_BOUNDS), gains=tuple(gains))
     if reading.share > _SKEW_SHOWS_FROM:
         return reading
-    # Few targets show little of their skew, so the symmetric model gets one more vote.
-    extra = _linear(
-        _best("cmlnig-s", sample.censored(sample.quantile(0.5), -1), starts, _RARE_BOUNDS)
-    )
     return replace(reading, voters=reading.voters + [extra] * _found_two(extra, _RARE_BOUNDS))
 
 
@@ -156,6 +193,21 @@ def _best(
     name: str, sample: Sample, starts: list[tuple[Pair, float]], bounds: tuple[float, float]
 ) -> Fit:
     return likeliest(fit(FAMILIES[name], sample, *start, bounds) for start in starts)
+
+
+def _one_class(sample: Sample, top: Sample) -> list[tuple[float, int]]:
+    """The log-likelihood of `top` and the parameters, under one Gaussian and under one NIG."""
+    weights = sample.weights[UNLABELLED]
+    mean = np.average(sample.points, weights=weights)
+    std = max(np.sqrt(np.average((sample.points - mean) ** 2, weights=weights)), 1e-3)
+    starts: list[tuple[Pair, float]] = [
+        ([Gaussian(place, size), Gaussian(place + size / 100, size)], _NO_TARGETS)
+        for place, size in ((mean, std), (0, 0.3))
+    ]
+    return [
+        (_best(name, top, starts, (_NO_TARGETS, _NO_TARGETS)).log_likelihood, n_parameters)
+        for name, n_parameters in (("cmlg", 2), ("cmlnig-a", 4))
+    ]
 
 
 def _linear(found: Fit) -> Member:

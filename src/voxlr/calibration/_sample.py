@@ -4,10 +4,9 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
-from voxlr._validation import Array, as_array
+from voxlr._validation import Array
 
 NONTARGET, TARGET, UNLABELLED = range(3)
 _BLOCK = 1 << 16
@@ -67,27 +66,12 @@ class Sample:
         )
 
 
-def as_weights(weights: ArrayLike | None, n_scores: int) -> Array | None:
-    """Validate one weight for each score."""
-    if weights is None:
-        return None
-    array = as_array(weights, "weights", "trials").astype(float, copy=False)
-    if len(array) != n_scores or array.min() < 0 or array.max() == 0:
-        raise ValueError(
-            f"weights has {len(array)} values from {array.min():g} to {array.max():g}; give one "
-            f"for each of the {n_scores} scores, none negative and not all zero"
-        )
-    return array
-
-
 def count(scores: Array, kinds: Array, weights: Array | None, step: float) -> Sample:
     """Share each score between its two neighbours on a grid, which keeps the mean.
 
     The grid's `step` is in standard units near the centre and widens in the tails, so an outlier
     costs no resolution.
     """
-    if weights is not None and not weights.all():
-        scores, kinds, weights = scores[weights > 0], kinds[weights > 0], weights[weights > 0]
     centre, unit = _centre_and_unit(scores, weights)
     ends = (np.array([scores.min(), scores.max()]) - centre) / unit
     if np.abs(ends).max() > _MAX_REACH:

@@ -5,16 +5,22 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import logit
 
-from voxlr._validation import as_labels, as_scores, check_choice, check_probability
+from voxlr._scores import as_labelled
+from voxlr._validation import check_choice, check_probability
 from voxlr._warnings import warn
-from voxlr.calibration._families import FAMILIES, chain_to, gaussian_pair, is_at_edge
+from voxlr.calibration._families import FAMILIES, Pinned, chain_to, gaussian_pair, is_at_edge
 from voxlr.calibration._fitting import Fit, cross_entropy, fit, likeliest
 from voxlr.calibration._logistic import warn_separable
+from voxlr.calibration._marks import without_marks
+from voxlr.calibration._newton import Side, solve
 from voxlr.calibration._results import GenerativeCalibration, UnreliableCalibrationWarning
-from voxlr.calibration._sample import UNLABELLED, Sample, as_weights, count
+from voxlr.calibration._sample import UNLABELLED, Sample, count
 
 _GRID_STEP = 1 / 512
+# Bits of Cllr over logistic regression's. A curved map is there to beat it; a line may trail it.
+_MAX_CURVED_EXCESS, _MAX_LINEAR_EXCESS = 0.05, 0.15
 
 
 def fit_supervised(
@@ -27,22 +33,46 @@ def fit_supervised(
 ) -> GenerativeCalibration:
     """Fit a density to each class, by maximising the weighted log-likelihood of eq. 19.
 
+    Marks of failed trials, such as -999, are left out. Those on the wrong side draw a warning.
+
     Parameters
     ----------
-    scores, labels : (trials,)
+    scores : (trials,) array_like
+        Higher for a target.
+    labels : (trials,) array_like of bool
+        True for a target.
     model : {"cmlg", "cmlnig-s", "cmlnig-a", "nig"}
         Two Gaussians, two mirrored NIGs or two NIGs of different skew, tied so that the map is
         linear; or two free NIGs, whose map is not, and may even fall.
     prior : float
         The targets' share of the weight, rho.
-    weights : (trials,), optional
-        Each score's weight within its class.
+    weights : (trials,) array_like, optional
+        Each trial's weight within its class. A whole number counts as that many copies.
+
+    Returns
+    -------
+    GenerativeCalibration
+        Call it on scores to get LLRs. Its `model` names what it is: see the notes.
+
+    See Also
+    --------
+    fit_logistic : Assumes nothing of the scores' shape.
+    fit_unsupervised : The same models without labels.
 
     Notes
     -----
     On some scores the likelihood of "cmlnig-a" rises without a maximum towards ``|beta| = alpha``.
-    The result is then the fit near that edge or the symmetric fit, whichever has the lower
+    The result is then the fit near that edge or the "cmlnig-s" fit, whichever has the lower
     cross-entropy on these scores.
+
+    If "nig" is over 0.05 bits worse than logistic regression on these scores, it warns, and the
+    result is "logistic": that regression's line, with the tied NIGs that best fit under it. A
+    linear model that is over 0.15 bits worse only warns.
+
+    References
+    ----------
+    Cumani, S. (2019). Normal variance-mean mixtures for unsupervised score calibration.
+    Interspeech.
 
     Examples
     --------
@@ -53,30 +83,27 @@ def fit_supervised(
     """
     check_choice(model, "model", FAMILIES)
     check_probability(prior, "prior")
-    values = as_scores(scores)
-    is_target = as_labels(labels, len(values))
-    score_weights = as_weights(weights, len(values))
-    if score_weights is not None and not score_weights.all():
-        used = score_weights > 0
-        values, score_weights = values[used], score_weights[used]
-        is_target = as_labels(is_target[used], len(values))
-
-    sample = count(values, is_target, score_weights, _GRID_STEP)
+    trials = without_marks(as_labelled(scores, labels, weights))
+    values, is_target = trials.scores, trials.labels
+    sample = count(values, is_target, trials.weights, _GRID_STEP)
     classes = sample.weights[:UNLABELLED]
     classes = classes / classes.sum(axis=1, keepdims=True) * [[1 - prior], [prior]]
     sample = replace(sample, weights=np.pad(classes, ((0, 1), (0, 0))))
     check_direction(sample)
+    name, found = _fit_chain(model, sample)
     if values.max(where=~is_target, initial=-np.inf) <= values.min(where=is_target, initial=np.inf):
         warn_separable()
+    else:
+        name, found = _check_against_logistic(name, found, sample)
 
-    result = GenerativeCalibration(**result_fields(model, _fit_chain(model, sample), sample))
+    result = GenerativeCalibration(**result_fields(name, found, sample))
     if not result.converged:
         warn(f"the {model!r} fit did not converge; use fit_logistic", UnreliableCalibrationWarning)
     return result
 
 
-def _fit_chain(model: str, sample: Sample) -> Fit:
-    """Fit each model up to `model`, from the Gaussians and from the simpler model before it."""
+def _fit_chain(model: str, sample: Sample) -> tuple[str, Fit]:
+    """Fit each model up to `model`, from the Gaussians and from the simpler ones. Name the fit."""
     classes = sample.weights[:UNLABELLED]
     gaussians = gaussian_pair(sample.points, classes)
     fits: dict[str, Fit] = {}
@@ -85,11 +112,32 @@ def _fit_chain(model: str, sample: Sample) -> Fit:
         fits[name] = likeliest(fit(FAMILIES[name], sample, start) for start in starts)
     if model == "cmlnig-a" and is_at_edge(fits[model].pair):
         # The likelihood has no maximum inside the model, so it cannot choose. The LLRs' cost does.
-        return min(
-            (fits[model], fits["cmlnig-s"]),
-            key=lambda found: cross_entropy(classes, found.llrs(sample.points), classes[1].sum()),
-        )
-    return fits[model]
+        costs = {
+            name: cross_entropy(classes, fits[name].llrs(sample.points), classes[1].sum())
+            for name in (model, "cmlnig-s")
+        }
+        model = min(costs, key=costs.__getitem__)
+    return model, fits[model]
+
+
+def _check_against_logistic(model: str, found: Fit, sample: Sample) -> tuple[str, Fit]:
+    """Warn of a fit that is far worse than logistic regression, and replace a curved one."""
+    x, classes = sample.points, sample.weights[:UNLABELLED]
+    prior = classes[1].sum()
+    offset, slope = solve([Side(x[None, w > 0], w[w > 0]) for w in classes], prior).line
+    offset -= logit(prior)
+    costs = [cross_entropy(classes, llrs) for llrs in (found.llrs(x), slope * x + offset)]
+    if costs[0] - costs[1] <= (_MAX_CURVED_EXCESS if model == "nig" else _MAX_LINEAR_EXCESS):
+        return model, found
+    fault = (
+        f"{model!r} does not suit these scores: its Cllr on them is {costs[0]:.2f}, and logistic "
+        f"regression's {costs[1]:.2f}"
+    )
+    if model != "nig" or slope <= 0:
+        warn(f"{fault}; use fit_logistic", UnreliableCalibrationWarning)
+        return model, found
+    warn(f"{fault}, so the result has that regression's map and model='logistic'")
+    return "logistic", fit(Pinned(slope, -offset / slope), sample, gaussian_pair(x, classes))
 
 
 def check_direction(sample: Sample) -> None:
@@ -121,4 +169,5 @@ def result_fields(model: str, found: Fit, sample: Sample) -> dict[str, Any]:
         "history": found.history - np.log(sample.unit),
         "converged": found.converged,
         "monotonic": monotonic,
+        "span": tuple((sample.centre + sample.unit * sample.points[[0, -1]]).tolist()),
     }

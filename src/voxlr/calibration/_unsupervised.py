@@ -1,28 +1,32 @@
 """Generative calibration from unlabelled scores, alone or beside a few labelled ones."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit, logit
 
-from voxlr._validation import Array, as_labels, as_scores, check_choice
+from voxlr._scores import as_labelled, count_copies
+from voxlr._validation import Array, as_scores, check_choice
 from voxlr._warnings import warn
 from voxlr.calibration._densities import Gaussian
 from voxlr.calibration._families import FAMILIES, Pair, chain_to, gaussian_pair, split_start
 from voxlr.calibration._fitting import Fit, fit, likeliest
-from voxlr.calibration._ids import as_list
+from voxlr.calibration._ids import Ids, as_list
+from voxlr.calibration._marks import find_marks, name_marks, without_marks
 from voxlr.calibration._results import (
+    UNBOUNDED,
     Calibration,
     GenerativeCalibration,
     UnreliableCalibrationWarning,
     UnsupervisedCalibration,
 )
-from voxlr.calibration._robust import RARE_STARTS, read_common, read_rare
+from voxlr.calibration._robust import HIDDEN_TARGETS, RARE_STARTS, read_common, read_rare
 from voxlr.calibration._sample import UNLABELLED, Sample, count
 from voxlr.calibration._supervised import check_direction, result_fields
-from voxlr.calibration._verdict import choose, doubts_about, doubts_about_plain
+from voxlr.calibration._verdict import LEAST_TARGETS, Case, doubts_about_plain, judge
 
+Start = tuple[Pair, float]
 _GRID_STEP = 1 / 64
 
 
@@ -30,26 +34,50 @@ def fit_unsupervised(
     scores: ArrayLike,
     *,
     model: str = "auto",
-    init: Calibration | None = None,
+    init: Calibration | Literal["chain"] | None = None,
     weights: ArrayLike | None = None,
     trials: Sequence[ArrayLike] | None = None,
 ) -> UnsupervisedCalibration:
     """Fit the scores as a mixture of the two classes (eqs. 3 and 21 to 23), and judge the fit.
 
-    Always check `reliable`. A doubtful fit also raises an `UnreliableCalibrationWarning`.
+    Always check `reliable`. A doubtful fit also raises an `UnreliableCalibrationWarning`. Marks of
+    failed trials, such as -999, are left out of the fit.
 
     Parameters
     ----------
-    scores : (trials,), or a score matrix (models, tests)
+    scores : (trials,) or (models, tests) array_like
+        Higher for a target. A matrix brings its ids. If it is symmetric, its diagonal is left out.
     model : {"auto", "cmlg", "cmlnig-s", "cmlnig-a", "nig"}
-        "auto" is a robust linear fit, for target shares from about 0.4 % to half. The others are
-        those of `fit_supervised`, by plain maximum likelihood, which often fails on real scores.
-        They follow the paper's chain of starts (a split Gaussian, then S, A and NIG in turn) from
-        several splits, and keep the best likelihood.
-    init : Calibration, optional
-        A fit to similar scores. A named model then starts from it alone; "auto" tries it as well.
-    weights : in the shape of `scores`, optional
-    trials : (model indices, test indices), optional
+        "auto" is a robust fit for target shares from about 0.4 % to half, whose map is a line that
+        levels off. The others are those of `fit_supervised`, by plain maximum likelihood, which
+        often fails on real scores.
+    init : Calibration or "chain", optional
+        Where a named model starts. A fit to similar scores is its only start; "auto" tries it too.
+        "chain" is the paper's single chain (its figure 3): a split Gaussian, then CMLNIG-S,
+        CMLNIG-A and NIG, each from the one before. By default, each link also tries four splits.
+    weights : array_like in the shape of `scores`, optional
+        Each score's weight. A whole number counts as that many copies.
+    trials : pair of (trials,) array_like of int, optional
+        Each trial's model index and test index. They rule out a reading that no list of speakers
+        could give, such as same-gender trials taken for targets.
+
+    Returns
+    -------
+    UnsupervisedCalibration
+        Call it on scores to get LLRs.
+
+    See Also
+    --------
+    fit_semi_supervised : Takes a few labels too.
+    fit_logistic : The first choice where there are labels.
+
+    References
+    ----------
+    Cumani, S. (2019). Normal variance-mean mixtures for unsupervised score calibration.
+    Interspeech.
+
+    Brümmer, N. and Garcia-Romero, D. (2014). Generative modelling for unsupervised score
+    calibration. ICASSP.
 
     Examples
     --------
@@ -59,13 +87,17 @@ def fit_unsupervised(
     (True, 0.05, 4)
     """
     check_choice(model, "model", ("auto", *FAMILIES))
-    if init is not None and not isinstance(init, Calibration):
-        raise ValueError(f"init is {init!r}; give the result of a fit, such as fit_supervised")
-    scored, _ = as_list(scores, weights, trials)
-    values = scored.scores
-    sample = count(values, np.broadcast_to(UNLABELLED, len(values)), scored.weights, _GRID_STEP)
-    hints = [] if init is None else [_start_from(init, sample)]
-    return _fit_and_judge(model, sample, hints, values, 0)
+    is_chain = isinstance(init, str) and init == "chain" and model != "auto"
+    if not (init is None or is_chain or isinstance(init, Calibration)):
+        raise ValueError(
+            f"init is {init!r}; give the result of a fit, such as fit_supervised, or 'chain' with "
+            "one of the paper's models"
+        )
+    scored, ids = as_list(scores, weights, trials)
+    sample, n_scores, ids, doubts = count_unlabelled(scored.scores, scored.weights, ids)
+    hints = [_start_from(init, sample)] if isinstance(init, Calibration) else []
+    case = Case(read_rare(sample, hints), read_common(sample, hints), n_scores, ids=ids)
+    return _fit_and_judge(model, case, hints, doubts, is_chain)
 
 
 def fit_semi_supervised(
@@ -75,14 +107,32 @@ def fit_semi_supervised(
 
     Each labelled score enters the likelihood under its own class, and each unlabelled one under
     the mixture. The labels also give a start, pick out the targets' group, and check the result.
-    They need not have the target share of the unlabelled scores.
 
     Parameters
     ----------
-    scores, labels : (labelled trials,)
-    unlabelled : (trials,)
-    model : str
+    scores : (labelled trials,) array_like
+        The labelled scores, higher for a target.
+    labels : (labelled trials,) array_like of bool
+        True for a target. They need not have the target share of the unlabelled scores.
+    unlabelled : (trials,) array_like
+        The other scores, of the same system and conditions.
+    model : {"auto", "cmlg", "cmlnig-s", "cmlnig-a", "nig"}
         As for `fit_unsupervised`.
+
+    Returns
+    -------
+    UnsupervisedCalibration
+        Call it on scores to get LLRs, and check `reliable`.
+
+    See Also
+    --------
+    fit_unsupervised : Needs no labels.
+    fit_logistic : Better where there are hundreds of labels in each class.
+
+    References
+    ----------
+    Cumani, S. (2019). Normal variance-mean mixtures for unsupervised score calibration.
+    Interspeech.
 
     Examples
     --------
@@ -92,35 +142,57 @@ def fit_semi_supervised(
     4
     """
     check_choice(model, "model", ("auto", *FAMILIES))
-    known, unknown = as_scores(scores), as_scores(unlabelled, "unlabelled")
-    is_target = as_labels(labels, len(known))
-    kinds = np.concatenate([is_target, np.full(len(unknown), UNLABELLED, np.int8)])
-    sample = count(np.concatenate([known, unknown]), kinds, None, _GRID_STEP)
+    known, unknown = without_marks(as_labelled(scores, labels)), as_scores(unlabelled, "unlabelled")
+    is_real, doubts = _real_scores(unknown, None)
+    unknown = unknown[is_real]
+    kinds = np.concatenate([known.labels, np.full(len(unknown), UNLABELLED, np.int8)])
+    sample = count(np.concatenate([known.scores, unknown]), kinds, None, _GRID_STEP)
     check_direction(sample)
     classes = sample.weights[:UNLABELLED]
     start = gaussian_pair(sample.points, classes / classes.sum(axis=1, keepdims=True))
-    share = _likeliest_share(
-        start[1].logpdf(sample.points) - start[0].logpdf(sample.points), sample
+    llrs = start[1].logpdf(sample.points) - start[0].logpdf(sample.points)
+    hints = [(start, _likeliest_share(llrs, sample))]
+    readings = read_rare(sample, hints), read_common(sample, hints)
+    return _fit_and_judge(
+        model, Case(*readings, len(unknown), int(known.labels.sum())), hints, doubts
     )
-    return _fit_and_judge(model, sample, [(start, share)], unknown, int(is_target.sum()))
+
+
+def count_unlabelled(
+    scores: Array, weights: Array | None, ids: Ids | None
+) -> tuple[Sample, float, Ids | None, list[str]]:
+    """Without the marks of failed trials: the sample, its size, its ids, and the doubts."""
+    is_real, doubts = _real_scores(scores, weights)
+    if not is_real.all():
+        scores, weights = scores[is_real], None if weights is None else weights[is_real]
+        ids = None if ids is None else ids.select(is_real)
+    sample = count(scores, np.broadcast_to(UNLABELLED, len(scores)), weights, _GRID_STEP)
+    return sample, count_copies(weights, len(scores)), ids, doubts
+
+
+def _real_scores(scores: Array, weights: Array | None) -> tuple[Array, list[str]]:
+    """Which scores are no marks, and the doubts that the marks leave."""
+    sides = find_marks(scores, least_class=LEAST_TARGETS)
+    # Low marks are harmless while they are no more than the targets that hide in any case.
+    is_low, is_high = sides < 0, sides > 0
+    is_low &= is_low.any() and np.average(is_low, weights=weights) > HIDDEN_TARGETS
+    return sides == 0, [
+        f"{name_marks(scores[marks])} are left out of the fit, and get its {end} LLRs; if they "
+        "mark failed trials, leave them out and give them an LLR of 0"
+        for marks, end in ((is_low, "lowest"), (is_high, "highest"))
+        if marks.any()
+    ]
 
 
 def _fit_and_judge(
-    model: str,
-    sample: Sample,
-    hints: list[tuple[Pair, float]],
-    unlabelled: Array,
-    n_labelled_targets: int,
+    model: str, case: Case, hints: list[Start], doubts: list[str], is_chain: bool = False
 ) -> UnsupervisedCalibration:
-    reading, doubts = choose(read_rare(sample, hints), read_common(sample, hints))
-    log_odds = reading.slope * ((unlabelled - sample.centre) / sample.unit - reading.zero)
-    n_targets = n_labelled_targets + expit(log_odds + logit(reading.share)).sum()
-    doubts += doubts_about(reading, len(unlabelled), n_targets)
-
+    reading, verdict = judge(case)
+    sample, doubts = reading.sample, verdict + doubts
     if model == "auto":
-        found = reading.densities()
+        found, bounds = reading.densities(), reading.bounds(case.n_scores)
     else:
-        found = fit(FAMILIES[model], sample, *hints[0]) if hints else _fit_chains(model, sample)
+        found, bounds = _fit_plain(model, sample, hints, is_chain), UNBOUNDED
         doubts += doubts_about_plain(found, reading)
     fields = result_fields(model, found, sample)
     if doubts:
@@ -128,28 +200,34 @@ def _fit_and_judge(
             "do not trust this calibration: " + ". Also, ".join(doubts),
             UnreliableCalibrationWarning,
         )
-    return UnsupervisedCalibration(**fields, target_share=found.share, doubts=tuple(doubts))
+    return UnsupervisedCalibration(
+        **fields, target_share=found.share, doubts=tuple(doubts), bounds=bounds
+    )
 
 
-def _fit_chains(model: str, sample: Sample) -> Fit:
-    """The paper's chain from its split of one Gaussian, and from splits at the highest scores."""
+def _fit_plain(model: str, sample: Sample, hints: list[Start], is_chain: bool) -> Fit:
+    """From the hint, or by the paper's chain; unless `is_chain`, each link tries splits too."""
+    if hints:
+        return fit(FAMILIES[model], sample, *hints[0])
     x, weights = sample.points, sample.weights[UNLABELLED]
     mean = weights @ x
     std = np.sqrt(weights @ (x - mean) ** 2)
-    halves: Pair = [Gaussian(mean + side * 0.8 * std, 0.6 * std) for side in (-1, 1)]
-    splits = [(halves, 0.5), *((split_start(x, weights, share), share) for share in RARE_STARTS)]
-    simpler: list[tuple[Pair, float]] = []
+    halves: Start = [Gaussian(mean + side * 0.8 * std, 0.6 * std) for side in (-1, 1)], 0.5
+    splits = [halves, *((split_start(x, weights, share), share) for share in RARE_STARTS)]
+    starts = [halves] if is_chain else splits
     for name in chain_to(model)[1:] or [model]:
-        best = likeliest(fit(FAMILIES[name], sample, *start) for start in splits + simpler)
-        simpler = [(best.pair, best.share)]
+        best = likeliest(fit(FAMILIES[name], sample, *start) for start in starts)
+        starts = [*([] if is_chain else splits), (best.pair, best.share)]
     return best
 
 
-def _start_from(init: Calibration, sample: Sample) -> tuple[Pair, float]:
-    llrs = init(sample.centre + sample.unit * sample.points)
-    share = _likeliest_share(llrs, sample)
+def _start_from(init: Calibration, sample: Sample) -> Start:
+    scores = sample.centre + sample.unit * sample.points
     if not isinstance(init, GenerativeCalibration):
+        llrs = init(scores)
+        share = _likeliest_share(llrs, sample)
         return gaussian_pair(sample.points, sample.classes(llrs, share)), share
+    share = _likeliest_share(init.target.logpdf(scores) - init.nontarget.logpdf(scores), sample)
     scale, shift = 1 / sample.unit, -sample.centre / sample.unit
     return [init.nontarget.rescaled(scale, shift), init.target.rescaled(scale, shift)], share
 

@@ -1,87 +1,88 @@
-"""Which reading of a list to take, and every reason to doubt it.
-
-The limits are empirical. The manual's page on calibration gives the data behind them.
-"""
+"""Which reading of a list to take, and every reason to doubt it."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
 
 import numpy as np
+from scipy.special import logit
 
 from voxlr._validation import Array
 from voxlr.calibration._fitting import Fit, cross_entropy
+from voxlr.calibration._ids import Ids
 from voxlr.calibration._robust import Reading
 from voxlr.calibration._sample import UNLABELLED, Sample
 
+
+@dataclass(frozen=True)
+class Limits:
+    """The thresholds that are set from data, by tests/benchmarks/calibration_quality.py."""
+
+    # The halves of one skewed class also fit as two classes, but close together and with no valley.
+    # A common reading needs this much of ``separation + 10 * valley``.
+    split: float = 6
+    # Half the gap between the classes' mean LLRs. Closer classes leave the targets' shape unseen.
+    separation: float = 3.5
+    # The log Bayes factor for a second class. Real tails are no NIG's, so some comes by chance.
+    evidence: float = 5
+    # With no valley only the highest targets show, and it takes this many to place the rest.
+    shoulder_targets: float = 100
+    # With no valley the boundary rests on the models alone, whose slopes must then agree this well.
+    slope_ratio: float = 3
+    # Across a deeper valley, two large groups are as far apart as conditions tend to be.
+    deep_valley: float = 2
+
+
+# A reading needs more than two thirds of its panel.
 _LEAST_SUPPORT = 0.7
-# Half the gap between the classes' mean LLRs: 3 is an EER of about 11 %, and 30 of 0.005 %.
-_WEAK, _FAINT, _CLEAR, _STRONG, _UNHEARD_OF = 3, 3.7, 6.3, 8, 30
-_PEAK, _DEEP_VALLEY, _LEAST_EVIDENCE = -0.1, 0.4, 5.7
-_FEWEST_SHARE, _SCARCE_SHARE, _MAJORITY_SHARE = 0.002, 0.01, 0.65
-_LEAST_TARGETS, _LEAST_SCORES = 15, 200
-_MAX_SLOPE_RATIO, _MAX_WIDTH_RATIO, _MAX_REGRET = 3.5, 3, 0.06
-_MAX_LABELLED_CLLR = 0.7
-_EMPTY_STRETCH, _NEARBY = 5, 1
+# Below this, about the noise of a density from some dozens of scores, a sag is no valley.
+_LEAST_VALLEY = 0.15
+# Ten scores place a class's mean to a third of its deviation. A bulk's shape takes hundreds.
+LEAST_TARGETS, _LEAST_SCORES = 10, 200
+# Lists are balanced at most, so two thirds of targets are likelier a list of distances.
+_MAJORITY_SHARE = 0.65
+# Two genders or three channels look like as many speakers. Fewer than a dozen or so speakers are no
+# sample of others, and more than that many groups are no conditions.
+_FEWEST_SPEAKERS, _ENOUGH_SPEAKERS = 3.5, 15
+# A Cllr in bits that is most of the way to saying nothing, and a loss that a user would notice.
+_MAX_LABELLED_CLLR, _MAX_REGRET = 0.7, 0.06
 
 _LABEL = "label some trials, and use fit_logistic or fit_semi_supervised"
 
 
-def choose(rare: Reading, common: Reading) -> tuple[Reading, list[str]]:
-    """The reading to take, and the doubt that the other one leaves."""
-    labelled = rare.sample.weights[:UNLABELLED]
-    if labelled.any():
-        costs = [cross_entropy(labelled, reading.llrs) for reading in (rare, common)]
-        if abs(costs[0] - costs[1]) > 0.3:
-            return (rare if costs[0] < costs[1] else common), []
+@dataclass(frozen=True)
+class Case:
+    """Both readings of a list, the number of its unlabelled scores, and what else is known."""
 
-    # Splitting one skewed or peaked class fits well too, but shows no valley between the halves.
-    # The shallower the valley, the more separation it takes to make up for it.
-    evidence = common.separation + 10 * common.valley
-    if common.support < _LEAST_SUPPORT or common.valley < _PEAK or evidence < _LEAST_EVIDENCE:
-        return rare, []
-    stands_out = rare.separation > (_CLEAR if rare.valley > _DEEP_VALLEY else _STRONG)
-    is_rival = rare.support >= _LEAST_SUPPORT and stands_out
-    if not is_rival or not _FEWEST_SHARE < rare.share < common.share / 2:
-        return common, []
-    return rare if rare.valley > _DEEP_VALLEY else common, [
-        f"the scores fall into more than two groups, so either {common.share:.0%} or "
-        f"{rare.share:.1%} could be targets; if the list mixes conditions, fit each on its own"
-    ]
+    rare: Reading
+    common: Reading
+    n_scores: float
+    n_labelled_targets: int = 0
+    ids: Ids | None = None
+
+    @cached_property
+    def evidence(self) -> list[float]:
+        return self.rare.evidence(self.n_scores)
 
 
-def doubts_about(reading: Reading, n_scores: int, n_targets: float) -> Iterator[str]:
-    """The doubts about the robust fit. `n_targets` is the number that it expects."""
-    needed = _CLEAR if reading.share < _SCARCE_SHARE else _FAINT
-    if n_scores < _LEAST_SCORES:
-        yield f"{n_scores} scores are too few to show two classes; give thousands, or {_LABEL}"
-    if reading.support < _LEAST_SUPPORT or reading.separation < _WEAK:
-        yield (
-            "no group of high scores stands clear of the rest, so the list may hold no targets or "
-            f"the system may be weak; if the scores are distances, negate them, or else {_LABEL}"
+def judge(case: Case, limits: Limits = Limits()) -> tuple[Reading, list[str]]:
+    """The reading to take, and the doubts about it."""
+    reading, doubts = _choose(case, limits)
+    doubts += _doubts_about(reading, case, limits)
+    if case.n_scores < _LEAST_SCORES:
+        doubts.append(
+            f"{case.n_scores:.0f} scores are too few to show two classes; give thousands, or "
+            f"{_LABEL}"
         )
-    elif reading.valley < 0 and reading.separation < needed:
-        yield f"the few highest scores could be the non-targets' own tail; {_LABEL}"
-    elif n_targets < _LEAST_TARGETS:
-        yield f"only about {n_targets:.0f} scores look like targets; add trials, or {_LABEL}"
-    elif reading.slope_ratio > _MAX_SLOPE_RATIO:
-        ratio = reading.slope_ratio
-        yield f"equally plausible models differ by a factor of {ratio:.1f} in slope; {_LABEL}"
-    elif reading.width_ratio > _MAX_WIDTH_RATIO:
-        yield (
-            f"the targets spread {reading.width_ratio:.0f} times as wide as the non-targets, so "
-            f"many more may hide among those; {_LABEL}"
-        )
-    elif reading.separation > _UNHEARD_OF:
-        yield (
-            "the two groups lie so far apart that they may be conditions and not classes, and "
-            f"the LLRs between them are a guess; {_LABEL}"
-        )
-    elif reading.share > _MAJORITY_SHARE:
-        yield (
-            f"{reading.share:.0%} of the scores are taken for targets, which is unusual; "
-            "if the scores are distances, negate them"
-        )
-    yield from _doubts_about_outliers(reading.sample)
-    yield from _doubts_from_labels(reading.sample, reading.llrs)
+    if case.ids is not None and not doubts:
+        n_speakers = case.ids.speakers_of_one_set(reading.share)
+        if n_speakers < _ENOUGH_SPEAKERS:
+            doubts.append(
+                f"these pairs look like those of only about {n_speakers:.0f} speakers, too few for "
+                "a calibration that holds for others; add recordings of more speakers"
+            )
+    return reading, [*doubts, *_doubts_from_labels(reading.sample, reading.llrs)]
 
 
 def doubts_about_plain(found: Fit, robust: Reading) -> Iterator[str]:
@@ -95,22 +96,78 @@ def doubts_about_plain(found: Fit, robust: Reading) -> Iterator[str]:
             f"with {robust.share:.1%}; it may be modelling the non-targets' shape, so use "
             "model='auto'"
         )
-    lowest, highest = found.llrs(robust.sample.points[[0, -1]] + [-_NEARBY, _NEARBY])
+    lowest, highest = found.llrs(robust.sample.points[[0, -1]] + [-1, 1])
     if lowest > 0 or highest < 0:
         yield "the map turns back, so scores just past these get the wrong sign; use model='auto'"
     if not found.converged:
         yield "the fit did not converge; use model='auto'"
 
 
-def _doubts_about_outliers(sample: Sample) -> Iterator[str]:
-    lower = sample.points[sample.points <= 0]
-    if len(lower) > 1 and np.diff(lower).max() > _EMPTY_STRETCH:
-        edge = lower[np.diff(lower).argmax()]
-        if sample.weights[:, sample.points <= edge].sum() > 5e-4:
-            yield (
-                f"scores near {sample.centre + sample.unit * edge:.3g} lie far below the rest and "
-                "get extreme LLRs; if they mark failed trials, leave them out and give them 0"
-            )
+def _choose(case: Case, limits: Limits) -> tuple[Reading, list[str]]:
+    """The reading to take, and the doubt that the other one leaves."""
+    rare, common, ids = case.rare, case.common, case.ids
+    labelled = rare.sample.weights[:UNLABELLED]
+    if case.n_labelled_targets:
+        # Labels settle it, if they fit one reading and contradict the other.
+        costs = [cross_entropy(labelled, reading.llrs) for reading in (rare, common)]
+        if min(costs) < _MAX_LABELLED_CLLR and max(costs) > min(costs) + 0.3:
+            return (rare if costs[0] < costs[1] else common), []
+
+    if common.support < _LEAST_SUPPORT or common.separation + 10 * common.valley < limits.split:
+        return rare, []
+    is_subgroup = rare.support >= _LEAST_SUPPORT and rare.share < common.share / 2
+    if ids is not None and ids.most_speakers(_score_at(common, 0.5)) < _FEWEST_SPEAKERS:
+        if is_subgroup:
+            return rare, []
+        return common, [
+            f"a test matches so many models that, with {common.share:.0%} as targets, there are "
+            "only two or three speakers; if there are more, the high scores are a condition, such "
+            "as same-gender trials, so fit each condition on its own"
+        ]
+    # The highest cut lies within the upper group, so its evidence is that of a third group.
+    if is_subgroup and case.evidence[0] > limits.evidence:
+        return rare if rare.valley > 0 else common, [
+            f"the scores fall into more than two groups, so either {common.share:.0%} or "
+            f"{rare.share:.1%} could be targets; if the list mixes conditions, fit each on its "
+            "own" + ", or give its ids as trials" * (ids is None)
+        ]
+    if common.valley > limits.deep_valley and not case.n_labelled_targets:
+        if ids is not None and ids.closed_groups(_score_at(common, 0.99)) >= _ENOUGH_SPEAKERS:
+            return common, []
+        return common, [
+            "two large groups lie so far apart that they may be conditions and not classes; "
+            + "give the list's ids as trials, or " * (ids is None)
+            + _LABEL
+        ]
+    return common, []
+
+
+def _doubts_about(reading: Reading, case: Case, limits: Limits) -> Iterator[str]:
+    """The first reason, if any, why the reading's upper group may not be the targets."""
+    n_targets = case.n_labelled_targets + reading.share * case.n_scores
+    has_valley = reading.valley > _LEAST_VALLEY
+    if reading.support < _LEAST_SUPPORT or reading.separation < limits.separation:
+        yield (
+            "no group of high scores stands clear of the rest, so the list may hold no targets or "
+            f"the system may be weak; if the scores are distances, negate them, or else {_LABEL}"
+        )
+    elif reading is case.rare and fmean(case.evidence) <= limits.evidence:
+        yield f"the highest scores could be the non-targets' own tail; add trials, or {_LABEL}"
+    elif n_targets < (LEAST_TARGETS if has_valley else limits.shoulder_targets):
+        yield f"only about {n_targets:.0f} scores look like targets; add trials, or {_LABEL}"
+    elif reading is case.common and reading.is_piled_up:
+        yield (
+            "the scores pile up at their upper limit, as probabilities do, and that pile may hold "
+            f"both classes; give their logits, or {_LABEL}"
+        )
+    elif not has_valley and reading.slope_ratio > limits.slope_ratio:
+        ratio = reading.slope_ratio
+        yield f"equally plausible models differ by a factor of {ratio:.1f} in slope; {_LABEL}"
+    elif reading.share > _MAJORITY_SHARE:
+        yield (
+            f"{reading.share:.0%} of the scores are taken for targets, which is unusual; "
+            "if the scores are distances, negate them"
+        )
 
 
 def _doubts_from_labels(sample: Sample, llrs: Array) -> Iterator[str]:
@@ -120,3 +177,9 @@ def _doubts_from_labels(sample: Sample, llrs: Array) -> Iterator[str]:
             f"the LLRs have a Cllr of {cost:.2f} on the labelled scores; check that those come "
             "from the same system and conditions as the rest"
         )
+
+
+def _score_at(reading: Reading, posterior: float) -> float:
+    """The score whose probability of being a target is `posterior`."""
+    point = reading.zero + (logit(posterior) - logit(reading.share)) / reading.slope
+    return float(reading.sample.centre + reading.sample.unit * point)

@@ -5,9 +5,24 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logit
 
+from voxlr._scores import Labelled, Ranked
 from voxlr._validation import Array, check_positive, check_probability
 
 _BLOCK = 1 << 15
+
+
+@dataclass(frozen=True)
+class Class:
+    """One class's scores, and their weights."""
+
+    scores: Array
+    weights: Array | None
+
+    def fraction(self, where: Array) -> float:
+        """The share of the weight where a mask is True."""
+        if self.weights is None:
+            return float(np.count_nonzero(where) / len(where))
+        return float(self.weights.sum(where=where) / self.weights.sum())
 
 
 @dataclass(frozen=True)
@@ -31,34 +46,49 @@ class DetectionCost:
         unit = min(miss, false_alarm) if self.normalize else 1
         return miss / unit, false_alarm / unit
 
-    def actual(self, targets: Array, nontargets: Array) -> float:
-        """The cost of deciding on LLRs at the Bayes threshold."""
+    @property
+    def threshold(self) -> float:
+        """The Bayes threshold on LLRs."""
         miss, false_alarm = self.weights
-        threshold = np.log(false_alarm / miss)
-        p_miss = np.count_nonzero(targets < threshold) / len(targets)
-        p_fa = np.count_nonzero(nontargets >= threshold) / len(nontargets)
+        return float(np.log(false_alarm / miss))
+
+    def at(self, p_miss: float | Array, p_fa: float | Array) -> float:
+        """The cost of these error rates."""
+        miss, false_alarm = self.weights
         return float(miss * p_miss + false_alarm * p_fa)
 
 
-def cross_entropy(targets: Array, nontargets: Array, prior: float = 0.5) -> float:
+def classes(trials: Labelled) -> list[Class]:
+    """The targets and the non-targets, unsorted."""
+    weights = trials.weights
+    return [
+        Class(trials.scores.compress(rows), None if weights is None else weights.compress(rows))
+        for rows in (trials.labels, ~trials.labels)
+    ]
+
+
+def cross_entropy(targets: Class | Ranked, nontargets: Class | Ranked, prior: float = 0.5) -> float:
     """The expected log loss of LLRs at a prior, in bits. At 0.5 it is Cllr."""
     log_odds = logit(prior)
-    target_loss = _mean_log_loss(targets, -1, log_odds)
-    nontarget_loss = _mean_log_loss(nontargets, 1, log_odds)
+    target_loss = _mean_log_loss(targets.scores, targets.weights, -1, log_odds)
+    nontarget_loss = _mean_log_loss(nontargets.scores, nontargets.weights, 1, log_odds)
     return float((prior * target_loss + (1 - prior) * nontarget_loss) / np.log(2))
 
 
-def _mean_log_loss(llrs: Array, sign: int, log_odds: float) -> float:
+def _mean_log_loss(llrs: Array, weights: Array | None, sign: int, log_odds: float) -> float:
     """The mean of log(1 + exp(x)) for x = sign (llr + log_odds), in blocks that fit the cache."""
     total = 0.0
     for start in range(0, len(llrs), _BLOCK):
         x = llrs[start : start + _BLOCK] + log_odds
         x *= sign
-        total += np.maximum(x, 0).sum()
+        linear = np.maximum(x, 0)
         odds = np.exp(np.negative(np.abs(x, out=x), out=x), out=x)
+        if weights is not None:
+            total += weights[start : start + _BLOCK] @ (linear + np.log1p(odds))
+            continue
         # log1p(a) + log1p(b) = log1p(a + b + ab), which spares most of the logarithms.
         while len(odds) % 2 == 0 and len(odds) > _BLOCK // 16:
             a, b = odds.reshape(2, -1)
             odds = a + b + a * b
-        total += np.log1p(odds).sum()
-    return total / len(llrs)
+        total += linear.sum() + np.log1p(odds).sum()
+    return total / (len(llrs) if weights is None else weights.sum())

@@ -9,44 +9,42 @@ from numpy.typing import ArrayLike
 from scipy.optimize import isotonic_regression
 from scipy.special import xlogy
 
-from voxlr._validation import Array, as_labels, as_scores
+from voxlr._scores import Labelled, Ranked, as_labelled, rank
+from voxlr._validation import Array
 from voxlr._warnings import warn
 
 _BLOCK = 1 << 11
 
 
-def split(scores: ArrayLike, labels: ArrayLike, name: str = "scores") -> tuple[Array, Array]:
-    """Validate, and return copies of the target and the non-target scores."""
-    values = as_scores(scores, name, allow_infinite=True)
-    is_target = as_labels(labels, len(values))
-    return values.compress(is_target), values.compress(~is_target)
-
-
 class Roc:
-    """Error counts at the only thresholds that can be best: each distinct target score.
+    """Errors at the only thresholds that can be best: each distinct target score.
 
     `misses` rises and `false_alarms` falls along these corners. The last rejects every trial.
+    `places` are the corners' indices among the targets.
     """
 
-    def __init__(self, sorted_targets: Array, sorted_nontargets: Array) -> None:
-        self.targets, self.nontargets = sorted_targets, sorted_nontargets
-        self.n_targets, self.n_nontargets = len(sorted_targets), len(sorted_nontargets)
+    def __init__(self, targets: Ranked, nontargets: Ranked) -> None:
+        self.targets, self.nontargets = targets, nontargets
 
         # Past the highest non-target, a higher threshold only adds misses.
-        overlap = np.searchsorted(self.targets, self.nontargets[-1], side="right")
-        useful = self.targets[: overlap + 1]
+        overlap = np.searchsorted(targets.scores, nontargets.scores[-1], side="right")
+        useful = targets.scores[: overlap + 1]
         first = np.flatnonzero(np.r_[True, useful[1:] != useful[:-1]])
-        self.misses = np.r_[first, self.n_targets]
-        self.false_alarms = np.r_[_count_from(useful[first], self.nontargets), 0]
+        self.places = np.r_[first, len(targets)]
+        self.misses = targets.before(self.places)
+        rejected = np.r_[_count_below(useful[first], nontargets.scores), len(nontargets)]
+        self.false_alarms = nontargets.total - nontargets.before(rejected)
 
     @classmethod
-    def of(cls, scores: ArrayLike, labels: ArrayLike, name: str = "scores") -> Self:
-        """Validate and sort the trials, and warn if they run the wrong way."""
-        targets, nontargets = split(scores, labels, name)
-        targets.sort()
-        nontargets.sort()
-        roc = cls(targets, nontargets)
-        three_standard_errors = 0.75 * np.sqrt(1 / roc.n_targets + 1 / roc.n_nontargets)
+    def of(cls, scores: ArrayLike, labels: ArrayLike, weights: ArrayLike | None) -> Self:
+        """`checked`, for scores that are not yet validated."""
+        return cls.checked(as_labelled(scores, labels, weights, allow_infinite=True))
+
+    @classmethod
+    def checked(cls, trials: Labelled) -> Self:
+        """Sort the trials, and warn if they run the wrong way."""
+        roc = cls(*rank(trials))
+        three_standard_errors = 0.75 * np.sqrt(1 / len(roc.targets) + 1 / len(roc.nontargets))
         if roc.interpolated_eer() > 0.5 + min(three_standard_errors, 0.2):
             warn(
                 "targets score lower than non-targets; if the scores are distances, negate them, "
@@ -56,9 +54,7 @@ class Roc:
 
     def rates(self, thresholds: ArrayLike) -> tuple[Array, Array]:
         """Miss and false-alarm rates at any thresholds."""
-        misses = np.searchsorted(self.targets, thresholds)
-        false_alarms = self.n_nontargets - np.searchsorted(self.nontargets, thresholds)
-        return np.asarray(misses / self.n_targets), np.asarray(false_alarms / self.n_nontargets)
+        return self.targets.below(thresholds), self.nontargets.above(thresholds)
 
     @cached_property
     def hull_corners(self) -> Array:
@@ -68,14 +64,16 @@ class Roc:
         corners = np.flatnonzero(is_best)
         targets = np.diff(self.misses[corners])
         trials = targets - np.diff(self.false_alarms[corners])
+        if trials[-1] == 0:  # The last targets weigh less than the rounding of the others.
+            corners, targets, trials = corners[:-1], targets[:-1], trials[:-1]
         return corners[isotonic_regression(targets / trials, weights=trials).blocks]
 
     @cached_property
     def hull(self) -> tuple[Array, Array]:
         """Miss and false-alarm rates of the hull's vertices."""
         return (
-            self.misses[self.hull_corners] / self.n_targets,
-            self.false_alarms[self.hull_corners] / self.n_nontargets,
+            self.misses[self.hull_corners] / self.targets.total,
+            self.false_alarms[self.hull_corners] / self.nontargets.total,
         )
 
     def hull_eer(self) -> float:
@@ -84,15 +82,15 @@ class Roc:
 
     def interpolated_eer(self) -> float:
         """Where straight lines between the ROC's points cross miss = false alarm."""
-        after = np.argmax(self.misses * self.n_nontargets >= self.false_alarms * self.n_targets)
+        targets, nontargets = self.targets, self.nontargets
+        after = np.argmax(self.misses * (nontargets.total / targets.total) >= self.false_alarms)
         if after == 0:
             return 0.0
         # Between two corners the curve passes the trials tied with the first, then non-targets.
-        tie = self.targets[self.misses[after - 1]]
-        past_tie = self.n_nontargets - self.nontargets.searchsorted(tie, side="right")
-        misses = self.misses[[after - 1, after, after]]
-        false_alarms = np.array([self.false_alarms[after - 1], past_tie, self.false_alarms[after]])
-        return _crossing(misses / self.n_targets, false_alarms / self.n_nontargets)
+        past_tie = nontargets.above(targets.scores[self.places[after - 1]], inclusive=False)
+        before_tie, at_next = self.false_alarms[[after - 1, after]] / nontargets.total
+        p_miss = self.misses[[after - 1, after, after]] / targets.total
+        return _crossing(p_miss, np.array([before_tie, past_tie, at_next]))
 
     def min_cost(self, miss_weight: ArrayLike, fa_weight: ArrayLike) -> Array:
         """The lowest weighted sum of the two error rates, for each pair of weights."""
@@ -104,13 +102,13 @@ class Roc:
         """The cross-entropy in bits after the best monotonic map of the scores."""
         p_miss, p_fa = self.hull
         target, nontarget = prior * np.diff(p_miss), (1 - prior) * (p_fa[:-1] - p_fa[1:])
-        both = target + nontarget
+        both = np.maximum(target + nontarget, np.finfo(float).tiny)
         nats = xlogy(target, target / both) + xlogy(nontarget, nontarget / both)
         return float(abs(nats.sum()) / np.log(2))
 
 
-def _count_from(thresholds: Array, scores: Array) -> Array:
-    """The number of sorted scores at or above each sorted threshold.
+def _count_below(thresholds: Array, scores: Array) -> Array:
+    """The number of sorted scores below each sorted threshold.
 
     Each block of thresholds searches only its own stretch of the scores, which stays in the cache.
     """
@@ -118,7 +116,7 @@ def _count_from(thresholds: Array, scores: Array) -> Array:
     edges = [*scores.searchsorted(thresholds[::_BLOCK]).tolist(), len(scores)]
     for index, (low, high) in enumerate(pairwise(edges)):
         block = slice(index * _BLOCK, (index + 1) * _BLOCK)
-        counts[block] = len(scores) - low - scores[low:high].searchsorted(thresholds[block])
+        counts[block] = low + scores[low:high].searchsorted(thresholds[block])
     return counts
 
 
