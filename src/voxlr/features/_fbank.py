@@ -40,6 +40,9 @@ def fbank(
     Each whole frame loses its mean, is pre-emphasised by 0.97, windowed, and padded to a power of
     two. The filters sum its power spectrum, on the scale of int16.
 
+    Like Kaldi, this works in float32. The two agree to 5e-3, except in bands over 50 dB under their
+    frame's strongest, such as those that upsampling leaves empty. There both show their rounding.
+
     Parameters
     ----------
     signal : (samples,)

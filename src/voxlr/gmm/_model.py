@@ -7,13 +7,10 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from voxlr._mixture import as_frames, each_recording
 from voxlr._validation import Array, as_array, freeze
 
 if TYPE_CHECKING:
     from sklearn.mixture import GaussianMixture
-
-__all__ = ["GMM", "as_frames", "each_recording"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
