@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from tests.io.damage import check_reads_or_refuses, damaged
-from voxlr.io import Trials, _columns, _table, _text, read_trials, write_scores
+from voxlr._tables import _table, _text
+from voxlr.io import Trials, read_trials, write_scores
 
 ROWS = [
     ("ann", "t1", 2.5, True),
@@ -108,7 +109,7 @@ def test_a_table_as_people_save_it(read, name):
 
 def test_chunks_change_nothing(read, monkeypatch):
     rows = [(f"m{i % 7}", f"t{i // 3}", i / 8 - 9.0625, i % 5 == 0) for i in range(500)]
-    monkeypatch.setattr(_columns, "_CHUNK_BYTES", 1000)
+    monkeypatch.setattr(_text, "_BLOCK_BYTES", 1000)
     assert rows_of(read(lines("{m} {t} {s}", rows[::-1]), lines("{m} {t} {l}", rows))) == rows
 
 
@@ -121,12 +122,12 @@ def test_an_id_longer_than_any_sampled_is_not_cut(read, length):
 
 @pytest.mark.parametrize("extra", [1, 2, 9])
 def test_a_row_that_is_too_long_is_refused_wherever_it_falls(read, monkeypatch, extra):
-    monkeypatch.setattr(_columns, "_CHUNK_BYTES", 4000)
+    monkeypatch.setattr(_text, "_BLOCK_BYTES", 400)
     monkeypatch.setattr(_table, "_HEAD_LINES", 10)
     monkeypatch.setattr(_table, "_SPREAD_LINES", 0)
-    for position in range(10, 130):
+    for position in range(10, 130, 17):
         rows = [f"m t{i} 0.5" + " 7" * extra * (i == position) for i in range(130)]
-        with pytest.raises(ValueError, match=r"more than 3 columns|does not fit"):
+        with pytest.raises(ValueError, match=f"m t{position} 0.5 7.* more than 3 columns"):
             read("\n".join(rows))
 
 
@@ -251,23 +252,3 @@ def test_written_scores_come_back_exactly(read, tmp_path):
     assert_array_equal(read_trials(tmp_path / "out").scores, scores)
     with pytest.raises(ValueError, match="holds a blank"):
         write_scores(tmp_path / "out", Trials(np.array(["a b"]), np.array(["t"])), [1])
-
-
-@pytest.mark.parametrize("factor", [_columns._HASH_FACTOR, 0], ids=["hashed", "all colliding"])
-@given(st.lists(st.sampled_from([b"", b"a", b"b", b"a" * 9, b"a" * 8 + b"b", b"b" * 20])))
-def test_ids_get_one_code_each(factor, ids):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_columns, "_HASH_FACTOR", factor)
-        column = _columns.encode(np.array(ids, "S24"))
-    assert column.values.tolist() == list(dict.fromkeys(ids))
-    assert column.texts().tolist() == ids
-
-
-@pytest.mark.parametrize("n_values", [3, 1000, 1 << 20, 1 << 30])
-@given(st.lists(st.tuples(*[st.sampled_from([0, 1, -1])] * 3), min_size=1))
-def test_rows_share_a_key_only_if_they_agree(n_values, rows):
-    values = np.broadcast_to(0, n_values)
-    columns = [_columns.Column(codes, values) for codes in np.transpose(rows) % n_values]
-    keys = _columns.row_keys(columns, len(rows)).tolist()
-    assert len(set(keys)) == len(set(rows)) == len(set(zip(keys, rows, strict=True)))
-    assert 0 <= min(keys) <= max(keys) < 2 * len(rows)

@@ -1,7 +1,18 @@
-"""Reading and resampling one recording, which both `pipeline` and `io` need."""
+"""Finding, reading and resampling recordings, which `pipeline`, `io` and `datasets` need."""
 
-from voxlr._audio._file import AudioFile
-from voxlr._audio._reading import Channel, read_audio
+from voxlr._audio._file import ArchivedAudio, AudioFile
+from voxlr._audio._finding import find_audio
+from voxlr._audio._reading import Samples, Span, read_audio
 from voxlr._audio._resampling import resample
+from voxlr._audio._source import Channel
 
-__all__ = ["AudioFile", "Channel", "read_audio", "resample"]
+__all__ = [
+    "ArchivedAudio",
+    "AudioFile",
+    "Channel",
+    "Samples",
+    "Span",
+    "find_audio",
+    "read_audio",
+    "resample",
+]

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from voxlr._audio._reading import Channel, read_span
+from voxlr._audio._reading import WHOLE, Span, read_span
+from voxlr._audio._source import Channel
 from voxlr._lazy import FileSource
 from voxlr._validation import Array
 
@@ -14,7 +15,7 @@ class AudioFile(FileSource):
     path: str
     channel: Channel = None
     sample_rate: int | None = None
-    span: tuple[float, float | None] = (0, None)
+    span: Span = WHOLE
 
     def read(self) -> tuple[Array, int]:
         if self.path.endswith("|"):
@@ -22,4 +23,12 @@ class AudioFile(FileSource):
                 f"{self.path!r} is a command, which voxlr never runs; "
                 "put the audio file's path in its place"
             )
-        return read_span(self.path, self.channel, self.sample_rate, self.span)
+        offset = self.offset if isinstance(self, ArchivedAudio) else None
+        return read_span(self.path, self.channel, self.sample_rate, self.span, offset)
+
+
+@dataclass(frozen=True)
+class ArchivedAudio(AudioFile):
+    """A WAV file that starts at byte `offset` of a Kaldi archive."""
+
+    offset: int = 0

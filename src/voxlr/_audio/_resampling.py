@@ -4,9 +4,9 @@ from math import gcd
 
 import numpy as np
 
+from voxlr._audio._source import MAX_SAMPLES
 from voxlr._validation import Array
 
-_MAX_SAMPLES = 1 << 31
 _MAX_RATIO_TERM = 100_000
 
 
@@ -18,6 +18,6 @@ def resample(signal: Array, old_rate: int, new_rate: int) -> Array:
 
     common = gcd(old_rate, new_rate)
     up, down = new_rate // common, old_rate // common
-    if max(up, down) > _MAX_RATIO_TERM or len(signal) * up > _MAX_SAMPLES * down:
+    if max(up, down) > _MAX_RATIO_TERM or len(signal) * up > MAX_SAMPLES * down:
         raise ValueError(f"cannot resample from {old_rate} to {new_rate} Hz; check both rates")
     return resample_poly(signal, up, down).astype(np.float32, copy=False)

@@ -19,13 +19,20 @@ class Corpus:
     ----------
     audio : sequence of (signal, sample_rate)
         Each pair is read when asked for.
-    ids, speakers : arrays of str
-    sessions : array of str
+    ids : (recordings,) of str
+        A name of its own for each recording.
+    speakers : (recordings,) of str
+        Who speaks.
+    sessions : (recordings,) of str
         Recordings of one speaker with the same session share a channel.
-    genders : array of str, or None
+    genders : (recordings,) of str, or None
         "f" or "m".
-    subsets : array of str, or None
+    subsets : (recordings,) of str, or None
         The corpus's own partition, such as LibriSpeech's "dev-clean".
+
+    See Also
+    --------
+    load_corpus, simulate : Make one.
     """
 
     audio: Sequence[tuple[Array, int]]
@@ -42,7 +49,18 @@ class Corpus:
         return f"Corpus({len(self)} recordings, {len(set(self.speakers))} speakers)"
 
     def select(self, which: ArrayLike | slice) -> Self:
-        """The recordings picked by a boolean mask, indices or a slice. No audio is read."""
+        """Pick some of the recordings. No audio is read.
+
+        Parameters
+        ----------
+        which : (recordings,) of bool, indices or a slice
+            Such as ``corpus.genders == "f"``. A pandas Series is read by position.
+
+        Returns
+        -------
+        corpus : Corpus
+            Those recordings, with their labels.
+        """
         index = np.atleast_1d(np.arange(len(self))[which])  # type: ignore[index]
         labels = (self.ids, self.speakers, self.sessions)
         optional = (self.genders, self.subsets)

@@ -2,29 +2,21 @@
 
 import os
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from voxlr._audio import AudioFile, Channel
+from voxlr._audio import AudioFile, Channel, find_audio
 from voxlr._files import PathLike
 from voxlr._lazy import Lazy
+from voxlr._tables import read_lines
+from voxlr._trials import with_side
 from voxlr._validation import Array
 from voxlr.datasets._corpus import Corpus
+from voxlr.datasets._manifest import read_manifest, read_spans
 from voxlr.io import read_kaldi_dir
-from voxlr.io._audio_sets import find_audio
-from voxlr.io._table import candidate_tables, filled_width, match_names
-from voxlr.io._text import read_text
 
-_ALIASES = {
-    "path": ("path", "filepath", "audiopath", "wavpath", "file", "filename", "audio", "wav"),
-    "speaker": ("speaker", "speakerid", "spk", "spkid", "subject", "subjectid"),
-    "id": ("utterance", "utteranceid", "utt", "uttid", "id", "recording", "recordingid"),
-    "session": ("session", "sessionid", "chapter", "chapterid"),
-    "gender": ("gender", "sex"),
-    "subset": ("subset", "split", "partition"),
-    "channel": ("channel", "side"),
-}
 _GENDERS = {"f": "f", "female": "f", "m": "m", "male": "m"}
 _MANIFESTS = ("manifest.tsv", "manifest.csv", "manifest.txt")
 
@@ -38,16 +30,32 @@ def load_corpus(
     ----------
     path : path
         A manifest, or a folder with ``manifest.tsv`` or ``manifest.csv``: a table with the columns
-        path and speaker, and optionally utterance, session, gender, subset and channel. Paths are
-        relative to it. Or a Kaldi data directory. Or folders laid out as ``speaker/file``,
-        ``speaker/session/file`` or, like LibriSpeech, ``subset/speaker/session/file``; genders then
-        come from LibriSpeech's ``SPEAKERS.TXT``, in that folder or the one above.
-    channel, sample_rate
-        As for `read_audio`.
+        path and speaker, and optionally utterance, session, gender, subset, channel, start and
+        stop. Paths are relative to it. Or a Kaldi data directory. Or folders laid out as
+        ``speaker/file``, ``speaker/session/file`` or, like LibriSpeech,
+        ``subset/speaker/session/file``; genders then come from LibriSpeech's ``SPEAKERS.TXT``, in
+        that folder or the one above.
+    channel : int or {"a", "b"}, optional
+        The channel to read, counted from 0, where the corpus names none.
+    sample_rate : int, optional
+        Resample to this rate, in Hz.
+
+    Returns
+    -------
+    corpus : Corpus
+        With no sessions given, each file, or each channel of one, is a session of its own.
+
+    See Also
+    --------
+    simulate : A corpus with no files.
+    voxlr.io.read_kaldi_dir : A Kaldi directory's features too.
+    voxlr.pipeline.train : A system from a corpus.
 
     Notes
     -----
-    With no sessions given, each recording is a session of its own.
+    A manifest's times are in the unit that their headings name, as in ``start_ms`` or
+    ``end_sample``. With no unit, fractions and small numbers are seconds, and SpeechBrain's start
+    and stop are samples. Other whole numbers need one file to be read, to see which unit fits it.
     """
     root = Path(path).absolute()
     if not root.exists():
@@ -61,7 +69,7 @@ def load_corpus(
     manifests = [file for file in manifests if file == root or file.name.lower() in _MANIFESTS]
     if len(manifests) > 1:
         raise ValueError(f"{path} has both {manifests[0].name} and {manifests[1].name}; name one")
-    columns = _from_manifest(manifests[0]) if manifests else _from_folders(root)
+    columns, headings = read_manifest(manifests[0]) if manifests else (_from_folders(root), {})
     folder = manifests[0].parent if manifests else root
 
     paths = [PurePosixPath(name.replace("\\", "/")) for name in columns["path"]]
@@ -75,7 +83,11 @@ def load_corpus(
             f"{path} lists {len(missing)} missing file(s), such as {missing[0]}; "
             "give paths relative to the manifest"
         )
-    ids = columns.get("id") or _ids(paths, columns.get("channel"))
+    if headings and (
+        spans := read_spans(manifests[0], columns, headings, lambda i: _seconds(files[i]))
+    ):
+        files = [replace(file, span=span) for file, span in zip(files, spans, strict=True)]
+    ids = columns.get("id") or _ids(paths, columns)
     name, count = Counter(ids).most_common(1)[0]
     if count > 1:
         raise ValueError(f"{path} lists the recording {name!r} {count} times; keep one of them")
@@ -85,29 +97,10 @@ def load_corpus(
         Lazy(AudioFile.read, files, ids),
         np.array(ids),
         np.array(speakers),
-        np.array(columns.get("session", ids)),
+        np.array(columns.get("session") or _sessions(files, ids)),
         _genders(columns["gender"], speakers, path) if "gender" in columns else None,
         np.array(columns["subset"]) if "subset" in columns else _subsets(paths, speakers),
     )
-
-
-def _from_manifest(path: Path) -> dict[str, list[str]]:
-    required = {role: _ALIASES[role] for role in ("path", "speaker")}
-    for table in candidate_tables(path):
-        if (header := table.find_header(required, least=2)) is not None:
-            break
-    else:
-        raise ValueError(f"{path} has no header that names a path and a speaker column; add one")
-    names = table.head[header]
-    cells = table.read(header + 1, filled_width(names))
-    columns = {}
-    for role, index in match_names(names, _ALIASES).items():
-        texts = cells[index].texts().tolist()
-        if all(texts):
-            columns[role] = texts
-        elif any(texts) or role in required:
-            raise ValueError(f"{path} has no {role} in data row {texts.index('') + 1}; fill it in")
-    return columns
 
 
 def _from_folders(root: Path) -> dict[str, list[str]]:
@@ -125,20 +118,43 @@ def _from_folders(root: Path) -> dict[str, list[str]]:
         columns["session"] = [path.parts[-2] for path in paths]
     for listing in (root / "SPEAKERS.TXT", root.parent / "SPEAKERS.TXT"):
         if listing.exists():
-            rows = [line.split("|") for line in read_text(listing).splitlines() if line[:1] != ";"]
+            rows = [line.split("|") for line in read_lines(listing) if line[:1] != ";"]
             sex_of = {row[0].strip(): row[1].strip() for row in rows if len(row) > 1}
             if set(columns["speaker"]) <= set(sex_of):
                 return columns | {"gender": [sex_of[speaker] for speaker in columns["speaker"]]}
     return columns
 
 
-def _ids(paths: list[PurePosixPath], sides: list[str] | None) -> list[str]:
-    """The files' names if those are unique, and else their paths."""
-    endings = [f":{side.lower()}" for side in sides] if sides else [""] * len(paths)
-    stems = [path.stem + ending for path, ending in zip(paths, endings, strict=True)]
-    if len(set(stems)) == len(stems):
-        return stems
-    return [f"{path}{ending}" for path, ending in zip(paths, endings, strict=True)]
+def _ids(paths: list[PurePosixPath], columns: dict[str, list[str]]) -> list[str]:
+    """The files' names if those are unique, and else their paths, and else with their starts."""
+    starts = columns.get("start", [""] * len(paths))
+    for names in (
+        [path.stem for path in paths],
+        [str(path) for path in paths],
+        [
+            f"{path}@{start}" if start else str(path)
+            for path, start in zip(paths, starts, strict=True)
+        ],
+    ):
+        if "channel" in columns:
+            names = [*map(with_side, names, map(str.lower, columns["channel"]))]
+        if len(set(names)) == len(names):
+            break
+    return names
+
+
+def _sessions(files: list[AudioFile], ids: list[str]) -> list[str]:
+    """The spans of one recording share its channel, so they go by the id of the first."""
+    first: dict[tuple[str, Channel], str] = {}
+    return [
+        first.setdefault((file.path, file.channel), name) if file.span != (0, None) else name
+        for file, name in zip(files, ids, strict=True)
+    ]
+
+
+def _seconds(file: AudioFile) -> float:
+    signal, sample_rate = AudioFile(file.path, 0).read()
+    return len(signal) / sample_rate
 
 
 def _channel(text: str) -> Channel:

@@ -55,11 +55,20 @@ def simulate(
     n_utterances : int
         For each session.
     seconds : float
-        The length of an utterance.
+        The length of an utterance, in seconds.
     sample_rate : int
-        At least 8000.
+        In Hz, and at least 8000.
     rng : int or numpy.random.Generator, optional
         Fixes every recording, however often and in whatever order they are made.
+
+    Returns
+    -------
+    corpus : Corpus
+        With n_speakers * n_sessions * n_utterances recordings, each made when it is asked for.
+
+    See Also
+    --------
+    load_corpus : A corpus of real speech.
 
     Examples
     --------

@@ -1,50 +1,46 @@
 """Many audio files, each read when it is asked for."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
-from voxlr._audio import AudioFile, Channel
+from voxlr._audio import AudioFile, Channel, find_audio
 from voxlr._files import PathLike
 from voxlr._lazy import Lazy
+from voxlr._trials import split_side
 from voxlr._validation import Array
-
-SUFFIXES = frozenset(
-    (".aif", ".aiff", ".au", ".caf", ".flac", ".mp3", ".nist", ".ogg", ".opus", ".sph", ".wav")
-)
 
 
 def audio_files(
     paths: Iterable[PathLike], *, channel: Channel = None, sample_rate: int | None = None
 ) -> Sequence[tuple[Array, int]]:
-    """A sequence of ``(signal, sample_rate)`` that reads each file on demand, by `read_audio`."""
+    """Many audio files as one sequence, which reads each when it is asked for.
+
+    Parameters
+    ----------
+    paths : iterable of paths
+        In any format that `read_audio` takes.
+    channel : int or {"a", "b"}, optional
+        The channel to read, counted from 0. Files with several channels need it.
+    sample_rate : int, optional
+        Resample to this rate, in Hz.
+
+    Returns
+    -------
+    audio : sequence of (signal, sample_rate)
+        A slice, a mask or a list of indices gives another such sequence, and reads nothing.
+
+    See Also
+    --------
+    AudioFolder : Find files by the ids of a trial list.
+    store_features : Extract their features once.
+    """
     if isinstance(paths, str | os.PathLike):
         raise ValueError("paths is one path; put it in a list, or use AudioFolder for a folder")
     names = [os.fspath(path) for path in paths]
     files = [AudioFile(os.path.abspath(name), channel, sample_rate) for name in names]
     return Lazy(AudioFile.read, files, names)
-
-
-def find_audio(root: PathLike) -> list[PurePosixPath]:
-    """The audio files under a folder, relative to it and sorted. Hidden ones are left out."""
-    if not os.path.isdir(root):
-        raise FileNotFoundError(f"{root} is not a folder; check the path")
-    found, visited = [], set()
-    for folder, subfolders, names in os.walk(root, followlinks=True):
-        visited.add(os.path.realpath(folder))
-        subfolders[:] = [
-            name
-            for name in sorted(subfolders)
-            if name[0] != "." and os.path.realpath(os.path.join(folder, name)) not in visited
-        ]
-        inside = PurePosixPath(Path(folder).relative_to(root).as_posix())
-        found += [inside / name for name in names if name[0] != "."]
-    audio = sorted(path for path in found if path.suffix.lower() in SUFFIXES)
-    if not audio:
-        raise ValueError(f"{root} holds no file that ends in {', '.join(sorted(SUFFIXES))}")
-    return audio
 
 
 class AudioFolder(Mapping[str, tuple[Array, int]]):
@@ -57,8 +53,16 @@ class AudioFolder(Mapping[str, tuple[Array, int]]):
     Parameters
     ----------
     root : path
-    channel, sample_rate
-        As for `read_audio`.
+        The folder. Its subfolders are searched too, apart from hidden ones.
+    channel : int or {"a", "b"}, optional
+        The channel to read, counted from 0. Files with several channels need it.
+    sample_rate : int, optional
+        Resample to this rate, in Hz.
+
+    See Also
+    --------
+    audio_files : A sequence of files, by path.
+    voxlr.datasets.load_corpus : Recordings with their speakers.
     """
 
     def __init__(
@@ -87,15 +91,25 @@ class AudioFolder(Mapping[str, tuple[Array, int]]):
         return f"AudioFolder({self._root!r}, {len(self)} files)"
 
     def select(self, ids: Iterable[str]) -> Sequence[tuple[Array, int]]:
-        """The recordings with these ids, as a sequence that reads on demand."""
+        """Pick recordings by id. No audio is read.
+
+        Parameters
+        ----------
+        ids : iterable of str
+            Each must name one file.
+
+        Returns
+        -------
+        audio : sequence of (signal, sample_rate)
+            In the order of `ids`, each read on demand.
+        """
         names = list(ids)
         return Lazy(AudioFile.read, [self._file(name) for name in names], names)
 
     def _split(self, name: str) -> tuple[str, Channel]:
         name = name.replace("\\", "/").removeprefix("./")
-        if name not in self._matches and (side := re.fullmatch("(.+)[-_:]([abAB])", name)):
-            return side[1], side[2]
-        return name, self._options[0]
+        call, side = (name, None) if name in self._matches else split_side(name)
+        return call, side or self._options[0]
 
     def _file(self, name: str) -> AudioFile:
         if name not in self:

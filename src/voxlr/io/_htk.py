@@ -28,9 +28,22 @@ _CHECKSUM_MODULUS = 36897
 
 
 def read_htk(path: PathLike) -> Array:
-    """Read the frames of an HTK parameter file: (T, D), float32.
+    """Read the frames of an HTK parameter file.
 
-    The file may be compressed, or little-endian. A checksum is verified.
+    Parameters
+    ----------
+    path : path
+        The file may be compressed, or little-endian. A checksum is verified.
+
+    Returns
+    -------
+    frames : (T, D) of float32
+        With the columns in the file's order, in which C0 or the energy follows the cepstra.
+
+    See Also
+    --------
+    write_htk : Write one.
+    voxlr.features.mfcc : The same features from a signal.
     """
     content = Path(path).read_bytes()
     order, n_rows, row_size, kind = _header(content, path)
@@ -60,11 +73,18 @@ def write_htk(
     Parameters
     ----------
     path : path
+        An old file is replaced only once the new one is whole.
     frames : (T, D)
+        Stored as float32, with at most 8,191 columns.
     kind : str
         HTK's name for the content, such as "MFCC_E_D" for the frames of `extract`.
     frame_step : float
-        In seconds.
+        The time between frames, in seconds.
+
+    See Also
+    --------
+    read_htk : Read one.
+    write_ark : Write frames for Kaldi.
     """
     frames = as_array(frames, "frames", "frames", "features")
     check_positive(frame_step, "frame_step")

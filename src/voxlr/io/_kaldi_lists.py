@@ -8,12 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from voxlr._audio import AudioFile, Channel
+from voxlr._audio import ArchivedAudio, AudioFile, Channel, Span
 from voxlr._files import PathLike
 from voxlr._lazy import Lazy, LazyMapping
+from voxlr._tables import read_lines
 from voxlr._validation import Array
+from voxlr._warnings import warn
 from voxlr.io._kaldi import read_array_at
-from voxlr.io._text import read_text
 
 _ENTRY = re.compile(r"(?P<path>.+?)(?::(?P<offset>\d{1,18}))?(?:\[(?P<ranges>[^\[\]]*)\])?")
 _RANGE = re.compile(r"(\d{1,18}):(\d{1,18})")
@@ -27,15 +28,20 @@ class KaldiData:
 
     Attributes
     ----------
-    ids, speakers : arrays of str
-    genders : array of str, or None
+    ids, speakers : (utterances,) of str
+        From utt2spk.
+    genders : (utterances,) of str, or None
         From spk2gender.
-    sessions : array of str
+    sessions : (utterances,) of str
         The recording that each utterance is cut from.
     audio : sequence of (signal, sample_rate), or None
         From wav.scp and segments, read on demand. An entry that is a command gives an error then.
     features : sequence of (T, D), or None
         From feats.scp, read on demand.
+
+    See Also
+    --------
+    read_kaldi_dir : Read one.
     """
 
     ids: Array
@@ -52,9 +58,22 @@ class KaldiData:
 def read_scp(path: PathLike) -> Mapping[str, Array]:
     """Read a Kaldi script file, as a mapping from key to array that loads each on demand.
 
-    Entries may have ranges, such as ``feats.ark:15[0:49,0:12]``. A relative path is tried from the
-    working directory, as Kaldi does, and then from the script file's folder. Commands are refused.
-    The mapping's ``values()`` can be passed as `recordings`.
+    Parameters
+    ----------
+    path : path
+        Entries may have ranges, such as ``feats.ark:15[0:49,0:12]``. A relative path is tried from
+        the working directory, as Kaldi does, and then from the script file's folder. Commands are
+        refused.
+
+    Returns
+    -------
+    arrays : mapping of (T, D) or (D,)
+        By key. Its ``values()`` load on demand too, and can be passed as `recordings`.
+
+    See Also
+    --------
+    read_ark : Read a whole archive at once.
+    write_ark : Write an archive and its script file.
     """
     return LazyMapping(_arrays(_read_pairs(path), path))
 
@@ -64,7 +83,23 @@ def read_kaldi_dir(
 ) -> KaldiData:
     """Read utt2spk and, where they exist, spk2gender, wav.scp, segments and feats.scp.
 
-    `channel` and `sample_rate` are as for `read_audio`.
+    Parameters
+    ----------
+    folder : path
+        A Kaldi data directory. wav.scp may point into an archive, as in ``wav.ark:12``.
+    channel : int or {"a", "b"}, optional
+        The channel to read, counted from 0, where a segment names none.
+    sample_rate : int, optional
+        Resample to this rate, in Hz.
+
+    Returns
+    -------
+    data : KaldiData
+        Its audio and features are read on demand.
+
+    See Also
+    --------
+    voxlr.datasets.load_corpus : The same directory as a corpus.
     """
     root = Path(folder)
     speaker_of = _read_pairs(root / "utt2spk")
@@ -77,15 +112,16 @@ def read_kaldi_dir(
         entries = dict(zip(ids, _look_up(root / "feats.scp", ids), strict=True))
         features = _arrays(entries, root / "feats.scp")
 
-    sessions = ids
-    spans: list[tuple[float, float | None]] = [(0, None)] * len(ids)
-    if (root / "segments").exists():
-        segments = [_segment(line, root) for line in _look_up(root / "segments", ids)]
-        sessions, spans = [segment[0] for segment in segments], [segment[1] for segment in segments]
+    has_segments = (root / "segments").exists()
+    segments: list[tuple[str, Span, Channel]] = [(name, (0, None), None) for name in ids]
+    if has_segments:
+        segments = [_segment(line, root) for line in _look_up(root / "segments", ids, every=True)]
+    sessions = [recording for recording, _, _ in segments]
     if (root / "wav.scp").exists():
+        entries_of_audio = _look_up(root / "wav.scp", sessions, every=not has_segments)
         files = [
-            AudioFile(_locate(entry, root), channel, sample_rate, span)
-            for entry, span in zip(_look_up(root / "wav.scp", sessions), spans, strict=True)
+            _audio_file(entry, root, channel if side is None else side, sample_rate, span)
+            for entry, (_, span, side) in zip(entries_of_audio, segments, strict=True)
         ]
         audio = Lazy(AudioFile.read, files, ids)
     return KaldiData(
@@ -145,7 +181,7 @@ def _locate(path: str, folder: Path) -> str:
 def _read_pairs(path: PathLike) -> dict[str, str]:
     """The lines of a file, each a key and the rest."""
     pairs: dict[str, str] = {}
-    for number, line in enumerate(read_text(path).splitlines(), start=1):
+    for number, line in enumerate(read_lines(path), start=1):
         fields = line.strip().split(maxsplit=1)
         if fields and (len(fields) < 2 or pairs.setdefault(*fields) != fields[1]):
             raise ValueError(
@@ -157,26 +193,40 @@ def _read_pairs(path: PathLike) -> dict[str, str]:
     return pairs
 
 
-def _look_up(path: Path, keys: list[str]) -> list[str]:
+def _look_up(path: Path, keys: list[str], *, every: bool = False) -> list[str]:
+    """The value of each key. With `every`, a warning names the file's other keys."""
     pairs = _read_pairs(path)
     if missing := [key for key in keys if key not in pairs]:
         raise ValueError(
             f"{path} lacks {len(missing)} key(s), such as {missing[0]!r}; "
             "run Kaldi's fix_data_dir.sh on the folder"
         )
+    if every and (others := pairs.keys() - keys):
+        warn(f"{path}: left out {len(others)} key(s) that utt2spk lacks, such as {min(others)!r}")
     return [pairs[key] for key in keys]
 
 
-def _segment(line: str, root: Path) -> tuple[str, tuple[float, float | None]]:
+def _segment(line: str, root: Path) -> tuple[str, Span, Channel]:
     try:
-        recording, start, end = line.split()
+        recording, start, end, *rest = line.split()
+        (side,) = rest or [""]
+        channel = side if side.lower() in ("a", "b") else int(side) if side else None
         if float(end) == -1 and 0 <= float(start) < 1e9:
-            return recording, (float(start), None)
+            return recording, (float(start), None), channel
         if 0 <= float(start) < float(end) < 1e9:
-            return recording, (float(start), float(end))
+            return recording, (float(start), float(end)), channel
     except ValueError:
         pass
     raise ValueError(
-        f"{root / 'segments'} has {line[:80]!r} after an utterance; "
-        "give a recording, a start and a later end, in seconds"
+        f"{root / 'segments'} has {line[:80]!r} after an utterance; give a recording, a start and "
+        "a later end in seconds, and optionally a channel"
     )
+
+
+def _audio_file(
+    entry: str, root: Path, channel: Channel, sample_rate: int | None, span: Span
+) -> AudioFile:
+    path, inside = _locate(entry, root), re.fullmatch(r"(.+):(\d{1,18})", entry)
+    if inside and not os.path.exists(path):
+        return ArchivedAudio(_locate(inside[1], root), channel, sample_rate, span, int(inside[2]))
+    return AudioFile(path, channel, sample_rate, span)

@@ -6,17 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from voxlr._tables import Table, filled_width, match_names, simplify, to_number
 from voxlr._validation import check_choice
-from voxlr.io._columns import to_number
-from voxlr.io._table import Table, filled_width, match_names, simplify
-
-NONTARGET, TARGET, SPOOF = 0, 1, 2
-LABELS = {
-    **dict.fromkeys(("target", "tgt", "tar", "true", "genuine", "same", "yes", "1"), TARGET),
-    **dict.fromkeys(("nontarget", "non", "imp", "impostor", "imposter", "false"), NONTARGET),
-    **dict.fromkeys(("different", "no", "0", "-1"), NONTARGET),
-    **dict.fromkeys(("spoof", "attack"), SPOOF),
-}
+from voxlr.io._guess import guess_roles, to_label
 
 
 def _with_suffixes(*stems: str) -> tuple[str, ...]:
@@ -44,18 +36,17 @@ _ALIASES = {
     "test_speaker": ("probesubjectid", "realid"),
     "attack": ("probeattacktype",),
 }
-_SEXES, _SIDES = {"f", "m"}, {"a", "b"}
 Columns = Mapping[str, int | str]
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The column of each role, the first row of data, the header's names, and the rows passed."""
+    """The column of each role, the first row of data, the columns' names, and what to warn of."""
 
     roles: dict[str, int]
     first: int
     names: list[str]
-    unexplained: list[list[str]]
+    doubts: list[str]
 
 
 def find_layout(table: Table, columns: Columns | None, need: str | None) -> Layout:
@@ -87,22 +78,16 @@ def find_layout(table: Table, columns: Columns | None, need: str | None) -> Layo
     return layout
 
 
-def to_label(text: str) -> int | None:
-    """The class that a label's text stands for."""
-    number = to_number(text)
-    return LABELS.get(f"{number:g}" if np.isfinite(number) else simplify(text))
-
-
 def _header_names(table: Table, header: int) -> list[str] | None:
     """The names in a row, unless it proves to be data or a title."""
     names = table.head[header][: filled_width(table.head[header])]
-    if table.separator is None and names[0] == "#":
+    if table.separator == " " and names[0] == "#":
         names = names[1:]
     # R writes row names under no heading.
     if len(names) == table.width - 1 and all(row[0].isdigit() for row in table.head[header + 1 :]):
         return ["", *names]
     is_data = any(np.isfinite(to_number(name)) for name in names)
-    is_ragged = table.separator is None and len(names) != table.width
+    is_ragged = table.separator == " " and len(names) != table.width
     return None if is_data or is_ragged or len(names) < table.width else names
 
 
@@ -116,98 +101,48 @@ def _complete_ids(layout: Layout) -> Layout:
 
 
 def _from_values(table: Table, roles: dict[str, int], need: str | None) -> Layout:
-    width = table.width
-    rows = [row for row in table.head + table.spread if filled_width(row) == width]
-    rows = [row for row in rows if row[0][:1] != "#"]
+    width, doubts = table.width, []
+    rows = [row for row in table.head + table.spread if _is_row(row, width)]
     if not roles:
         # A title or a header with unknown names may come first, so judge by the rows after it.
-        body = rows[min(len(rows) // 2, 5) :]
-        roles = _guess([[row[index] for row in body] for index in range(width)], need)
+        body = [row for row in rows if row[0][:1] != "#"] or rows or table.head
+        columns = list(map(list, zip(*body[min(len(body) // 2, 5) :], strict=True)))
+        roles, is_doubtful = guess_roles(columns[:width], need)
+        if is_doubtful:
+            option = "key_columns" if need == "label" else "columns"
+            doubts.append(f"other columns fit too; pass {option}={roles} if those are the ones")
     if not all(isinstance(index, int) and 0 <= index < width for index in roles.values()):
         raise ValueError(f"it has {width} columns, counted from 0")
 
     def is_data(row: list[str]) -> bool:
-        if row[0][:1] == "#" or filled_width(row) != width:
+        score = row[roles["score"]] if "score" in roles else "0"
+        if row[0][:1] == "#" and (np.isnan(to_number(score)) or set(roles) <= {"model", "test"}):
             return False
         # "nan" is a score that the reader must refuse, not a heading.
-        score = row[roles["score"]] if "score" in roles else "0"
         has_score = bool(re.search(r"\d|^[-+]?(nan|inf|n/?a$|null|none)", score.lower()))
-        return has_score and ("label" not in roles or to_label(row[roles["label"]]) is not None)
+        has_label = "label" not in roles or to_label(row[roles["label"]]) is not None
+        # A label marks a trial even if its further columns are empty.
+        least = max(roles.values()) + 1 if "label" in roles else width
+        return has_score and has_label and _is_row(row, *range(least, width + 1))
 
     first = next((index for index, row in enumerate(table.head) if is_data(row)), 0)
-    passed = [row for row in table.head[:first] if row[0][:1] != "#"]
-    return Layout(roles, first, [f"column {index}" for index in range(width)], passed)
+    has_values = bool({"score", "label"} & set(roles))
+    passed = [
+        row
+        for row in table.head[:first]
+        if row[0][:1] != "#" or (_is_row(row, width) and not has_values)
+    ]
+    if passed:
+        doubts.append(
+            f"passed over {len(passed)} line(s) above the trials, the first being "
+            f"{' '.join(passed[0]).strip()[:80]!r}; start a title with '# '"
+        )
+    return Layout(roles, first, [f"column {index}" for index in range(width)], doubts)
 
 
-def _guess(columns: list[list[str]], need: str | None) -> dict[str, int]:
-    """The roles in the layouts of VoxCeleb, VoxSRC, Kaldi, NIST and bob."""
-    width, last = len(columns), len(columns) - 1
-    kinds = [_kind(column) for column in columns]
-    if width >= 7 and kinds[last] in ("real", "whole") and "sex" in kinds[2:-4]:
-        sex = kinds.index("sex", 2)
-        side = {"side": sex + 3} if kinds[sex + 3] == "side" else {}
-        return {"model": sex + 1, "test": sex + 2, "score": last, **side}
-    if width == 3 and kinds[1] == "sex":
-        return {"model": 0, "test": 2}
-
-    roles = {}
-    free = list(range(width))
-
-    def assign(role: str, kind: str, among: list[int]) -> None:
-        matches = [
-            index for index in dict.fromkeys(among) if index in free and kinds[index] == kind
-        ]
-        if role not in roles and matches:
-            if len(matches) > 1:
-                raise ValueError(f"both column {matches[0]} and {matches[1]} could be the {role}")
-            roles[role] = matches[0]
-            free.remove(matches[0])
-
-    assign("label", "label", free)
-    if width > 3 or (width == 3 and not roles and need != "label") or (width == 2 and roles):
-        assign("score", "real", [free[0], free[-1]])
-    if width == 2 and "real" in kinds and not roles:
-        assign("score", "real", free)
-        assign("label", "binary", free)
-    if len(free) == 3 and kinds[2] == "side" and width > 3:
-        assign("side", "side", [2])
-    if len(free) == 3 and (need != "score" or "score" in roles):
-        assign("label", "binary", [free[0], free[-1]])
-    if len(free) > 2 and need != "label":
-        assign("score", "whole", [last] if width > 3 else [0, last])
-        assign("score", "binary", [0, last] if need == "score" else [])
-    if len(free) == 3 and kinds[2] == "side":
-        assign("side", "side", [2])
-
-    if len(free) == 2:
-        return {"model": free[0], "test": free[1], **roles}
-    if not free:
-        return roles
-    if width in (4, 5) and roles == {"score": last}:
-        return {"model": 0, "test_speaker": last - 2, "test": last - 1, "score": last}
-    raise ValueError(f"its {width} columns have no header, and fit no known layout")
-
-
-def _kind(column: list[str]) -> str:
-    """What nearly all of a column's values look like."""
-
-    def mostly(flags: list[bool]) -> bool:
-        return sum(flags) > 0.5 * len(flags)
-
-    lowered = [text.lower() for text in column]
-    if set(lowered) <= _SEXES:
-        return "sex"
-    if set(lowered) <= _SIDES:
-        return "side"
-    numbers = [to_number(text) for text in column]
-    is_number = [not np.isnan(number) for number in numbers]
-    if not mostly(is_number):
-        return "label" if mostly([to_label(text) is not None for text in column]) else "text"
-    if any(re.match(r"0\d", text) for text in column):
-        return "text"
-    if set(column) <= {"0", "1", "-1"}:
-        return "binary"
-    return "real" if any(re.search("[.,]", text) for text in column) else "whole"
+def _is_row(row: list[str], *widths: int) -> bool:
+    """Whether a row has one of these widths, and is no comment."""
+    return filled_width(row) in widths and row[0][:2] not in ("#", "# ")
 
 
 def _check(layout: Layout, need: str | None) -> None:

@@ -1,59 +1,68 @@
 """The rows of one trial, key or score file."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
 from voxlr._files import PathLike
+from voxlr._tables import Table, candidate_tables
 from voxlr._validation import Array
 from voxlr._warnings import warn
-from voxlr.io._columns import Column
-from voxlr.io._layout import SPOOF, Columns, Layout, find_layout, to_label
-from voxlr.io._table import Table, candidate_tables
+from voxlr.io._guess import SPOOF, to_label
+from voxlr.io._layout import Columns, Layout, find_layout
 
 
 @dataclass(frozen=True)
 class Listing:
-    """One file's trials. `ids` has "model", "test" and "side", as far as the file does."""
+    """One file's trials. `ids` has "model", "test" and "side", as far as the file does.
+
+    Each column of `ids` and `metadata` is a ``pandas.Categorical``.
+    """
 
     path: PathLike
-    ids: dict[str, Column]
+    ids: dict[str, Any]
     scores: Array | None
     classes: Array | None
-    metadata: dict[str, Column] = field(default_factory=dict)
+    metadata: dict[str, Any] = field(default_factory=dict)
     ids_name_trials: bool = True
 
     def describe(self, rows: Array) -> str:
         """The ids of the first few of `rows`."""
-        texts = zip(*(column.take(rows[:3]).texts() for column in self.ids.values()), strict=True)
+        texts = zip(*(column[rows[:3]] for column in self.ids.values()), strict=True)
         return ", ".join(f"({', '.join(ids)})" for ids in texts)
+
+    def take(self, rows: Array) -> Self:
+        """Some of the rows."""
+        return replace(
+            self,
+            ids={role: column[rows] for role, column in self.ids.items()},
+            scores=None if self.scores is None else self.scores[rows],
+            classes=None if self.classes is None else self.classes[rows],
+            metadata={name: column[rows] for name, column in self.metadata.items()},
+        )
 
 
 def read_listing(path: PathLike, columns: Columns | None, need: str | None) -> Listing:
     """Read a text list. `need` is "score" or "label" if the file must have that."""
     table, layout = _choose(path, columns, need)
-    if layout.unexplained:
-        warn(
-            f"{path}: passed over {len(layout.unexplained)} line(s) above the trials, the first "
-            f"being {' '.join(layout.unexplained[0]).strip()[:80]!r}; start a title with #"
-        )
+    for doubt in layout.doubts:
+        warn(f"{path}: {doubt}")
     cells = table.read(layout.first, len(layout.names), layout.roles.get("score"))
     found = {role: cells.pop(index) for role, index in layout.roles.items()}
     metadata = {
         layout.names[index]: column for index, column in cells.items() if layout.names[index]
     }
-    ids: dict[str, Column] = {
-        role: found[role] for role in ("model", "test", "side") if role in found
-    }
+    ids: dict[str, Any] = {role: found[role] for role in ("model", "test", "side") if role in found}
     if "side" in ids:
-        sides, codes = np.unique([side.lower() for side in ids["side"].values], return_inverse=True)
-        ids["side"] = Column(codes[ids["side"].codes], sides.astype(object))
+        sides, codes = np.unique(ids["side"].categories.str.lower(), return_inverse=True)
+        ids["side"] = ids["side"].from_codes(codes[ids["side"].codes], sides)
 
     classes = None
     if "label" in found:
         classes = _classes(found["label"], path)
     elif "test_speaker" in found:
-        classes = (found["model"].texts() == found["test_speaker"].texts()).astype(np.int8)
+        classes = (texts(found["model"]) == texts(found["test_speaker"])).astype(np.int8)
         if not classes.any() and layout.names[0] == "column 0" and not columns:
             raise ValueError(
                 _ambiguous(path, "it has bob's columns, but no target among them", need)
@@ -61,18 +70,25 @@ def read_listing(path: PathLike, columns: Columns | None, need: str | None) -> L
     if "test_speaker" in found:
         metadata["test_speaker"] = found["test_speaker"]
     if classes is not None and "attack" in found:
-        classes[found["attack"].texts() != ""] = SPOOF
+        classes[found["attack"] != ""] = SPOOF
 
     # bob's lists name no recording on the model's side, so their ids may repeat.
     listing = Listing(path, ids, found.get("score"), classes, metadata, "test_speaker" not in found)
     for role in {"model", "test"} & set(ids):
-        if "" in ids[role].values:
-            rows = np.flatnonzero(ids[role].texts() == "")
+        if len(rows := np.flatnonzero(ids[role] == "")):
             raise ValueError(
                 f"{path} has {len(rows)} row(s) with no {role}, such as {listing.describe(rows)}; "
                 "fill them in or remove them"
             )
+        marked = [name for name in ids[role].categories.tolist() if name[0] == "#"]
+        if layout.roles[role] == 0 < len(marked) < len(ids[role].categories):
+            warn(f"{path}: read {marked[0]!r} as an id; if it starts a comment, add a blank: '# '")
     return listing
+
+
+def texts(column: Any) -> Array:
+    """The value of each row of a categorical. Equal ones share their memory."""
+    return column.categories.to_numpy(object)[column.codes]
 
 
 def _choose(path: PathLike, columns: Columns | None, need: str | None) -> tuple[Table, Layout]:
@@ -81,13 +97,13 @@ def _choose(path: PathLike, columns: Columns | None, need: str | None) -> tuple[
     causes: list[str] = []
     for table in tables:
         # Two columns are no way out if blanks or commas give three that are ambiguous.
-        if causes and table.width < 3 and table.separator != "\t" and tables[0].separator:
+        if causes and table.width < 3 and table.separator != "\t" and tables[0].separator != " ":
             break
         try:
             return table, find_layout(table, columns, need)
         except ValueError as error:
             causes.append(str(error))
-            if table.separator is not None and table.width >= 3 and table.separator != ",":
+            if table.width >= 3 and table.separator not in " ,":
                 break
     raise ValueError(_ambiguous(path, causes[0], need))
 
@@ -100,14 +116,15 @@ def _ambiguous(path: PathLike, cause: str, need: str | None) -> str:
     )
 
 
-def _classes(labels: Column, path: PathLike) -> Array:
-    classes = [to_label(text) for text in labels.values]
+def _classes(labels: Any, path: PathLike) -> Array:
+    classes = [to_label(text) for text in labels.categories]
     if None in classes:
         code = classes.index(None)
         raise ValueError(
-            f"{path} has the label {labels.values[code][:40]!r} on {np.sum(labels.codes == code)} "
-            "row(s); use target, nontarget or spoof, or remove those rows"
+            f"{path} has the label {labels.categories[code][:40]!r} on "
+            f"{np.sum(labels.codes == code)} row(s); use target, nontarget or spoof, "
+            "or remove those rows"
         )
-    if {"0", "-1"} <= set(labels.values):
+    if {"0", "-1"} <= set(labels.categories):
         raise ValueError(f"{path} has both 0 and -1 as labels; keep one of them for non-targets")
     return np.array(classes, dtype=np.int8)[labels.codes]

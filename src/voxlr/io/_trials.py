@@ -1,6 +1,8 @@
 """Trial lists, and the join of scores to their key."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,9 +11,9 @@ from voxlr._trials import Trials
 from voxlr._validation import Array, check_choice
 from voxlr._warnings import warn
 from voxlr.io._bosaris import is_hdf5, read_bosaris
-from voxlr.io._columns import row_keys, stacked
-from voxlr.io._layout import SPOOF, TARGET, Columns
-from voxlr.io._listing import Listing, read_listing
+from voxlr.io._guess import SPOOF, TARGET
+from voxlr.io._layout import Columns
+from voxlr.io._listing import Listing, read_listing, texts
 
 
 def read_trials(
@@ -24,19 +26,31 @@ def read_trials(
 ) -> Trials:
     """Read a list of scores, a key or a plain trial list; or scores joined to their key by id.
 
-    It knows the lists of VoxCeleb, VoxSRC, Kaldi, NIST and bob, tables with a header, and BOSARIS
-    HDF5 files. Text may be gzipped.
+    It knows the lists of VoxCeleb, VoxSRC, Kaldi, WeSpeaker, ASVspoof, NIST and bob, tables with a
+    header, and the HDF5 files of BOSARIS and SIDEKIT. Text may be gzipped.
 
     Parameters
     ----------
     scores_path : path
+        The scores or, with no `key_path`, any one list.
     key_path : path, optional
-        The result then has the key's trials, in its order. Each must have a score.
+        The labels. The result then has the key's trials, in its order. Each must have a score.
     columns, key_columns : dict, optional
         Where a file's columns are ambiguous, the position (from 0) or heading of its "model",
         "test", "score", "label" and "side". A trial's ids are its model, test and side.
     spoof : {"drop", "nontarget"}, optional
         What becomes of spoofing trials. By default they are dropped with a warning.
+
+    Returns
+    -------
+    trials : Trials
+        The ids, scores, labels and sides that the files have. Further columns are its `metadata`,
+        by heading or, with no header, as "column 4", counted from 0.
+
+    See Also
+    --------
+    write_scores : Write scores for other toolkits.
+    voxlr.metrics.evaluate : Every figure of ``trials.scores`` and ``trials.labels``.
 
     Examples
     --------
@@ -51,21 +65,19 @@ def read_trials(
     if key_path is None:
         listing = _read(scores_path, columns, None)
         if listing.ids_name_trials and listing.ids:
-            parts = [*listing.ids.values(), *listing.metadata.values()]
-            keys = row_keys(parts, len(parts[0].codes))
-            _check_repeats(listing, keys, listing.scores, "scores")
-            _check_repeats(listing, keys, listing.classes, "labels")
+            index = _index([*listing.ids.values(), *listing.metadata.values()])
+            _check_repeats(listing, index, {"scores": listing.scores, "labels": listing.classes})
         listing = _without_spoofs(listing, spoof)
     else:
         scored = _read(scores_path, columns, "score")
         listing = _join(scored, _read(key_path, key_columns, "label"), spoof)
 
     models, tests, sides = (
-        listing.ids[role].texts() if role in listing.ids else None
+        texts(listing.ids[role]) if role in listing.ids else None
         for role in ("model", "test", "side")
     )
     labels = None if listing.classes is None else listing.classes == TARGET
-    metadata = {name: column.texts() for name, column in listing.metadata.items()}
+    metadata = {name: texts(column) for name, column in listing.metadata.items()}
     return Trials(models, tests, listing.scores, labels, sides, metadata)
 
 
@@ -85,30 +97,23 @@ def _without_spoofs(listing: Listing, spoof: str | None) -> Listing:
             f"{listing.path}: left out {len(listing.classes) - len(rows):,} spoof trials; "
             "pass spoof='drop' to agree, or spoof='nontarget' to count them"
         )
-    return replace(
-        listing,
-        ids={role: column.take(rows) for role, column in listing.ids.items()},
-        scores=None if listing.scores is None else listing.scores[rows],
-        classes=listing.classes[rows],
-        metadata={name: column.take(rows) for name, column in listing.metadata.items()},
-    )
+    return listing.take(rows)
 
 
 def _join(scored: Listing, key: Listing, spoof: str | None) -> Listing:
-    assert scored.scores is not None
     assert key.classes is not None
     roles = [role for role in key.ids if role in scored.ids]
-    ids = (stacked([scored.ids[role], key.ids[role]]) for role in roles)
-    both = row_keys(ids, len(scored.scores) + len(key.classes))
-    scored_keys, key_keys = np.split(both, [len(scored.scores)])
-    row_of = np.full(both.max() + 1, -1)
-    row_of[scored_keys] = np.arange(len(scored_keys))
-    _check_repeats(scored, scored_keys, scored.scores, "scores")
-    _check_repeats(key, key_keys, key.classes, "labels")
-    if "side" in key.ids and "side" not in roles:
-        _check_repeats(key, key_keys, key.ids["side"].codes, "sides, which the scores lack")
+    wanted, index = (_index(listing.ids[role] for role in roles) for listing in (key, scored))
+    if not index.is_unique:
+        _check_repeats(scored, index, {"scores": scored.scores})
+        is_first = ~index.duplicated()
+        scored, index = scored.take(is_first), index[is_first]
+    rows = index.get_indexer(wanted)
+    n_uses = np.bincount(rows + 1, minlength=len(index) + 1)
+    if n_uses.max() > 1:
+        sides = key.ids["side"].codes if "side" in key.ids else None
+        _check_repeats(key, wanted, {"labels": key.classes, "sides, which the scores lack": sides})
 
-    rows = row_of[key_keys]
     is_wanted = (key.classes != SPOOF) | (spoof == "nontarget")
     if len(missing := np.flatnonzero((rows < 0) & is_wanted)):
         raise ValueError(
@@ -116,25 +121,37 @@ def _join(scored: Listing, key: Listing, spoof: str | None) -> Listing:
             f"{scored.path}, such as {key.describe(missing)}; score them, or check that both "
             "files use the same ids in the same order of columns"
         )
-    row_of[key_keys] = -1
-    if len(extra := row_of[row_of >= 0]):
+    if len(extra := np.flatnonzero(n_uses[1:] == 0)):
         warn(
             f"left out {len(extra):,} scored trials that are not in {key.path}, "
             f"such as {scored.describe(extra)}"
         )
-    metadata = {name: column.take(rows) for name, column in scored.metadata.items()} | key.metadata
-    return _without_spoofs(replace(key, scores=scored.scores[rows], metadata=metadata), spoof)
+    found = replace(scored, ids={}).take(rows)
+    joined = replace(key, scores=found.scores, metadata=found.metadata | key.metadata)
+    return _without_spoofs(joined, spoof)
 
 
-def _check_repeats(listing: Listing, keys: Array, values: Array | None, what: str) -> None:
-    if values is None or len(values) == 0:
-        return
-    last = np.empty(keys.max() + 1, values.dtype)
-    last[keys] = values
-    if len(rows := np.flatnonzero(last[keys] != values)):
-        rows = rows[np.unique(keys[rows], return_index=True)[1]]
-        raise ValueError(
-            f"{listing.path} has {len(rows):,} trial(s) twice, with different {what}, such as "
-            f"{listing.describe(rows)}; keep one row of each, or name the column that tells them "
-            "apart as the 'side'"
-        )
+def _index(columns: Iterable[Any]) -> Any:
+    """The rows of some categoricals, as an index that pandas can join on."""
+    import pandas as pd
+
+    levels, codes = zip(*((column.categories, column.codes) for column in columns), strict=True)
+    return pd.MultiIndex(levels, codes, verify_integrity=False)
+
+
+def _check_repeats(listing: Listing, index: Any, columns: dict[str, Array | None]) -> None:
+    """Trials that come twice must agree in each of `columns`."""
+    import pandas as pd
+
+    repeated = np.flatnonzero(index.duplicated(keep=False))
+    for what, values in columns.items():
+        if values is None or len(repeated) == 0:
+            continue
+        ids = pd.DataFrame(dict(enumerate(index[repeated].codes)))
+        versions = ids[~ids.assign(value=values[repeated]).duplicated()]
+        if len(rows := repeated[versions[versions.duplicated()].drop_duplicates().index]):
+            raise ValueError(
+                f"{listing.path} has {len(rows):,} trial(s) twice, with different {what}, such as "
+                f"{listing.describe(rows)}; keep one row of each, or name the column that tells "
+                "them apart as the 'side'"
+            )

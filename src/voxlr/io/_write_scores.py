@@ -25,13 +25,20 @@ def write_scores(
     Parameters
     ----------
     path : path
+        An old file is replaced only once the new one is whole.
     trials : Trials
+        Gives the ids, or the labels. An id must hold no blank.
     scores : (trials,), optional
         By default, the trials' own.
     style : {"kaldi", "voxsrc", "compute-eer"}
         ``model test score`` for Kaldi's recipes, ``score model test`` for VoxSRC, or
         ``score target`` for Kaldi's compute-eer program. Where the trials have both sides of a
         call, a test is written as ``test:side``.
+
+    See Also
+    --------
+    read_trials : Read them back.
+    Trials.to_frame : Write any other table, through pandas.
     """
     check_choice(style, "style", _STYLES)
     given = {**vars(trials), "scores": trials.scores if scores is None else scores}

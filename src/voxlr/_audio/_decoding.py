@@ -1,0 +1,79 @@
+"""The decoder for each kind of file. Doubts about a file are added to a list."""
+
+import os
+from collections.abc import Callable
+
+import soundfile
+
+from voxlr._audio._chunks import with_true_size
+from voxlr._audio._compressed import decode_flac, decode_mp3, is_one_ogg_stream
+from voxlr._audio._ffmpeg import decode_with_ffmpeg
+from voxlr._audio._source import Channel, Excerpt, Source, check_length, cut_short, joined
+from voxlr._audio._sphere import open_sphere
+from voxlr._validation import Array
+
+# In other codings libsndfile cannot seek, or not to the sample.
+_SEEKABLE = ("PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW")
+
+
+def decode(
+    file: Excerpt,
+    path: str | None,
+    channel: Channel,
+    bounds: Callable[[int], tuple[int, int | None]],
+    doubts: list[str],
+) -> tuple[Array, int, bool]:
+    """A signal, its rate, and whether it is the whole recording.
+
+    It is only the samples between `bounds(rate)` if those can be had for less than the whole.
+    """
+    source = _source(file, path, doubts)
+    try:
+        stream = source.open()
+    except soundfile.SoundFileError as error:
+        cause = f"it is damaged, is not audio, or has a format such as M4A ({_cause(error)})"
+        return *decode_with_ffmpeg(file, channel, doubts, cause), True
+    try:
+        with stream:
+            rate, length, format = stream.samplerate, stream.frames, stream.format
+            start, stop = bounds(rate)
+            # FLAC's stated length may be wrong, so its end is found by decoding.
+            stop = length if stop is None and format != "FLAC" else stop
+            can_seek = stream.subtype.startswith(_SEEKABLE) and not source.was_decoded
+            if can_seek and stop is not None and start < stop <= length < 1 << 62:
+                check_length(stop - start)
+                stream.seek(start)
+                signal = joined(stream.blocks_of(channel, stop - start))
+                if len(signal) < stop - start:
+                    raise cut_short(length, start + len(signal), "samples")
+                return signal, rate, False
+            if format in ("FLAC", "MP3"):
+                return *(decode_flac if format == "FLAC" else decode_mp3)(
+                    file, channel, doubts
+                ), True
+            if format == "OGG" and not is_one_ogg_stream(file):
+                return *decode_with_ffmpeg(file, channel, doubts, "it has several streams"), True
+            check_length(length if length < 1 << 62 else 0)
+            signal = joined(stream.blocks_of(channel))
+    except soundfile.SoundFileError as error:
+        raise ValueError(f"it is damaged or truncated ({_cause(error)}); restore it") from error
+    if len(signal) < length < 1 << 62:
+        raise cut_short(length, len(signal), "samples")
+    return signal, rate, True
+
+
+def _source(file: Excerpt, path: str | None, doubts: list[str]) -> Source:
+    if file.size == 0:
+        raise ValueError("the file is empty; restore it or leave it out")
+    if file.at(0, 7) == b"NIST_1A":
+        return open_sphere(file, doubts)
+    if file.at(0, 4) == b"OggS":
+        is_one_ogg_stream(file)
+    if (mended := with_true_size(file, doubts)) is not None:
+        return Source(mended)
+    # libsndfile knows a few formats by their suffix, but soundfile takes .raw to mean no header.
+    return Source(file if path is None or os.path.splitext(path)[1].lower() == ".raw" else path)
+
+
+def _cause(error: Exception) -> str:
+    return str(getattr(error, "error_string", error)).rstrip(".")
