@@ -4,42 +4,52 @@
     python verify_speakers.py CORPUS     a folder or manifest that voxlr.datasets.load_corpus reads
 
 The paper is Vesnicer and Mihelič (2008). Each fold of speakers is evaluated in turn, with all other
-speakers as background. A model is enrolled on one session, and tested against the single recordings
-of other sessions, within its gender. With matplotlib installed, the DET plots are saved too.
+speakers as background, and every system comes from voxlr.pipeline.train. A model is enrolled on one
+session, and tested against the single recordings of other sessions, within its gender. With
+matplotlib installed, the DET plots are saved too.
 """
 
 import argparse
-from collections import defaultdict
-from collections.abc import Sequence
+import warnings
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from tqdm import tqdm
 
-from voxlr import calibration, datasets, features, gmm, metrics, nap, normalization, plots, scoring
+from voxlr import calibration, datasets, features, io, metrics, pipeline, plots
 
-NORMS = ("raw", "t", "z", "zt")
-COMPENSATIONS = {
-    "NAP-LR": "model",
-    "NAP-LR, feature": "feature",
-    "NAP-LR, asymmetric": "asymmetric",
+# Options of pipeline.train. The tables' systems hold no speakers out, since they need no LLRs.
+CALIBRATED = {"NAP-LR (the default)": {}, "NAP-LR + NAP-SVM": {"scoring": ("lr", "svm")}}
+TABULATED = {
+    "SVM": {"scoring": "svm", "compensation": None},
+    "LR": {"compensation": None},
+    "NAP-SVM": {"scoring": "svm"},
+    "NAP-LR": {},
+    "NAP-LR, feature": {"compensation": "feature"},
+    "NAP-LR, asymmetric": {"compensation": "asymmetric"},
 }
-COHORT_SIZE = 300
+NORMS = ("raw", "t", "z", "zt")
 COSTS = {"p_target": 0.01, "c_miss": 10, "c_fa": 1}
 
 Array = np.ndarray
 Scores = dict[str, Array]  # For each system, one row per trial and one column per normalisation.
 
 
-def make_folds(corpus: datasets.Corpus, sessions: Array) -> list[Array]:
+def sessions_of(corpus: datasets.Corpus) -> Array:
+    """Session names that no two speakers share."""
+    return np.strings.add(np.strings.add(corpus.speakers, "/"), corpus.sessions)
+
+
+def make_folds(corpus: datasets.Corpus) -> list[Array]:
     """LibriSpeech's dev and test subsets if there are several, and else thirds of the speakers."""
     subsets = [] if corpus.subsets is None else sorted(set(corpus.subsets))
     named = [corpus.subsets == name for name in subsets if name.startswith(("dev", "test"))]
     if len(named) > 1:
         return [np.isin(corpus.speakers, corpus.speakers[fold]) for fold in named]
-    first_of_session = np.unique(sessions, return_index=True)[1]
+    first_of_session = np.unique(sessions_of(corpus), return_index=True)[1]
     names, n_sessions = np.unique(corpus.speakers[first_of_session], return_counts=True)
     repeated = names[n_sessions > 1]
     if len(repeated) < 12:
@@ -47,102 +57,66 @@ def make_folds(corpus: datasets.Corpus, sessions: Array) -> list[Array]:
     return [np.isin(corpus.speakers, repeated[start::3]) for start in range(3)]
 
 
-def normalise(matrix: Array, n_models: int, n_tests: int) -> Array:
-    """From the scores of (models, t-cohort) against (tests, z-cohort), stack the four NORMS."""
-    scores, by_model = np.hsplit(matrix[:n_models], [n_tests])
-    by_test, between_cohorts = np.hsplit(matrix[n_models:], [n_tests])
-    t_normed = normalization.t_norm(scores, by_test)
-    z_normed = normalization.z_norm(scores, by_model)
-    zt_normed = normalization.zt_norm(scores, by_model, by_test, between_cohorts)
-    return np.stack([scores, t_normed, z_normed, zt_normed], axis=-1)
-
-
 def score_fold(
-    frames: Sequence[Array],
-    speakers: Array,
-    sessions: Array,
-    background: Array,
-    evaluated: Array,
+    store: io.FeatureStore,
+    known: datasets.Corpus,
+    new: datasets.Corpus,
     options: argparse.Namespace,
 ) -> tuple[Scores, Array]:
-    """Train on the `background` recordings, and score every trial among the `evaluated` ones."""
-    rng, jobs = np.random.default_rng(options.seed), {"n_jobs": options.jobs}
-    training = [frames[row] for row in background]
-    ubm = gmm.train_ubm(training, options.components, rng=rng, **jobs)
-    vectors = gmm.supervectors(ubm, training, **jobs)
-    subspace = nap.train_subspace(vectors, speakers[background], ubm=ubm, rank=options.rank)
+    """Train on the `known` speakers, and score every trial among the `new` ones."""
+    training, tests = (store[np.isin(store.ids, side.ids)] for side in (known, new))
+    train = partial(
+        pipeline.train,
+        training,
+        known.speakers,
+        sessions=known.sessions,
+        genders=known.genders,
+        n_components=options.components,
+        rank=options.rank,
+        rng=options.seed,
+        n_jobs=options.jobs,
+    )
+    sessions = sessions_of(new)
+    first = np.sort(np.unique(sessions, return_index=True)[1])
+    is_trial = sessions[first, None] != sessions
+    if new.genders is not None:
+        is_trial &= new.genders[first, None] == new.genders
+    scoring = {"trials": np.nonzero(is_trial), "n_jobs": options.jobs}
 
-    # The background's speakers are dealt into quarters. LR takes two for each cohort. An SVM scores
-    # its own background at the margin, so it takes one for each cohort and two as background.
-    names, codes = np.unique(speakers[background], return_inverse=True)
-    quarter = rng.permutation(len(names))[codes] % 4
-
-    def sides(z_rows: Array, t_rows: Array) -> tuple[list[Array], list[Array]]:
-        cohort = rng.permutation(np.unique(sessions[t_rows]))[:COHORT_SIZE]
-        groups = (np.flatnonzero(sessions == name) for name in [*enrolled, *cohort])
-        tests = [*evaluated, *rng.permutation(z_rows)[:COHORT_SIZE]]
-        return [np.vstack([frames[row] for row in rows]) for rows in groups], [
-            frames[row] for row in tests
-        ]
-
-    enrolled, first = np.unique(sessions[evaluated], return_index=True)
-    matrices = {}
-    enrolments, tests = sides(background[quarter < 2], background[quarter >= 2])
-    models = gmm.supervectors(ubm, enrolments, **jobs)
-    matrices["LR"] = scoring.lr_scores(ubm, models, tests, **jobs)
-    for name, kind in COMPENSATIONS.items():
-        matrices[name] = scoring.nap_lr_scores(
-            ubm, subspace, enrolments, tests, compensation=kind, **jobs
-        )
-
-    enrolments, tests = sides(background[quarter == 0], background[quarter == 1])
-    models, probes = (gmm.supervectors(ubm, side, **jobs) for side in (enrolments, tests))
-    for name, transform in (("SVM", np.asarray), ("NAP-SVM", partial(nap.project, subspace))):
-        svms = scoring.train_svms(ubm, transform(models), transform(vectors[quarter >= 2]), **jobs)
-        matrices[name] = scoring.svm_scores(svms, transform(probes))
-
-    is_trial = enrolled[:, None] != sessions[evaluated]
-    is_target = speakers[evaluated][first, None] == speakers[evaluated]
-    scores = {
-        name: normalise(matrix, *is_trial.shape)[is_trial] for name, matrix in matrices.items()
-    }
-    return scores, is_target[is_trial]
+    # All share the first one's UBMs. With one seed, they also hold the same speakers out.
+    scores, ubms = {}, None
+    for name, recipe in (CALIBRATED | TABULATED).items():
+        system = train(ubm=ubms, **recipe, calibration="auto" if name in CALIBRATED else None)
+        models = system.enrol(tests, sessions, genders=new.genders, n_jobs=options.jobs)
+        if name in CALIBRATED:
+            columns = [way(models, tests, **scoring) for way in (system.score, system.llrs)]
+        else:
+            columns = system.component_scores(models, tests, **scoring).values()
+        scores[name], ubms = np.column_stack(list(columns)), system.ubms
+    return scores, (new.speakers[first, None] == new.speakers)[is_trial]
 
 
 def run(corpus: datasets.Corpus, options: argparse.Namespace) -> tuple[Scores, Array, Array]:
     """Each system's scores, and each trial's label and fold."""
-    sessions = np.strings.add(np.strings.add(corpus.speakers, "/"), corpus.sessions)
-    folds = make_folds(corpus, sessions)
-    frames = []
-    for name, audio in zip(
-        corpus.ids, tqdm(corpus.audio, desc="features", disable=None), strict=True
-    ):
-        try:
-            frames.append(features.FrontEnd(options.sample_rate)(*audio))
-        except ValueError as error:
-            raise ValueError(f"recording {name}: {error}") from error
+    make_folds(corpus)  # Refuses too few speakers before the long work.
+    with TemporaryDirectory() as folder, warnings.catch_warnings(record=True) as caught:
+        front_end = features.FrontEnd(options.sample_rate)
+        store = io.store_features(corpus.audio, folder, front_end, n_jobs=options.jobs)
+        corpus = corpus.select(store.kept)
+        results = [
+            score_fold(store, corpus.select(~fold), corpus.select(fold), options)
+            for fold in tqdm(make_folds(corpus), desc="folds", disable=None)
+        ]
+    # Each system warns of much the same recordings, so say it once.
+    doubts = [doubt for item in caught for doubt in getattr(item.message, "doubts", ())]
+    if names := sorted({doubt.name for doubt in doubts}):
+        print(f"{len(names)} recording(s) drew a warning, such as: {doubts[0]}")
+    for message in {str(item.message) for item in caught if not hasattr(item.message, "doubts")}:
+        print(f"Warning: {message}")
 
-    genders = np.zeros(len(corpus)) if corpus.genders is None else corpus.genders
-    jobs = [
-        (
-            index,
-            np.flatnonzero(~fold & (genders == gender)),
-            np.flatnonzero(fold & (genders == gender)),
-        )
-        for index, fold in enumerate(folds)
-        for gender in np.unique(genders[fold])
-    ]
-    parts, labels, fold_of = defaultdict(list), [], []
-    for index, background, evaluated in tqdm(jobs, desc="folds and genders", disable=None):
-        scores, is_target = score_fold(
-            frames, corpus.speakers, sessions, background, evaluated, options
-        )
-        for name, values in scores.items():
-            parts[name].append(values)
-        labels.append(is_target)
-        fold_of.append(np.full(len(is_target), index))
-    pooled = {name: np.vstack(values) for name, values in parts.items()}
-    return pooled, np.concatenate(labels), np.concatenate(fold_of)
+    scores, labels = zip(*results, strict=True)
+    pooled = {name: np.vstack([fold[name] for fold in scores]) for name in scores[0]}
+    return pooled, np.concatenate(labels), np.arange(len(labels)).repeat(list(map(len, labels)))
 
 
 def fuse(columns: Array, labels: Array, fold_of: Array) -> Array:
@@ -154,16 +128,17 @@ def fuse(columns: Array, labels: Array, fold_of: Array) -> Array:
     return fused
 
 
-def print_table(title: str, systems: Scores, fusions: Scores, labels: Array) -> None:
-    def cell(scores: Array) -> str:
-        dcf = metrics.min_dcf(scores, labels, normalize=False, **COSTS)
-        return f"{100 * metrics.eer(scores, labels):7.2f} / {dcf:.4f}"
+def cell(scores: Array, labels: Array) -> str:
+    dcf = metrics.min_dcf(scores, labels, normalize=False, **COSTS)
+    return f"{100 * metrics.eer(scores, labels):7.2f} / {dcf:.4f}"
 
+
+def print_table(title: str, systems: Scores, fusions: Scores, labels: Array) -> None:
     print(f"\n{title}\n{'':20}" + "".join(f"{norm:>16}" for norm in NORMS))
     for name, columns in systems.items():
-        print(f"{name:20}" + "".join(map(cell, columns.T)))
+        print(f"{name:20}" + "".join(cell(scores, labels) for scores in columns.T))
     for name, scores in fusions.items():
-        print(f"{'fusion, ' + name:20}{cell(scores)}")
+        print(f"{'fusion, ' + name:20}{cell(scores, labels)}")
 
 
 def save_plots(path: Path, title: str, systems: Scores, fusions: Scores, labels: Array) -> None:
@@ -207,7 +182,9 @@ def main() -> None:
             )
         else:
             source = "simulated speech"
-            corpus = datasets.simulate(72, sample_rate=options.sample_rate, rng=options.seed)
+            corpus = datasets.simulate(
+                72, n_utterances=1, seconds=4, sample_rate=options.sample_rate, rng=options.seed
+            )
             print(
                 "No corpus given. This is simulated speech: its figures say nothing of real speech."
             )
@@ -223,12 +200,17 @@ def main() -> None:
         svm, lr = pair.values()
         inputs = {"SVM": svm, "LR": lr, "LR + SVM": np.hstack([lr, svm])}
         fusions = {name: fuse(columns, labels, fold_of) for name, columns in inputs.items()}
-        variants = {name: scores[name] for name in COMPENSATIONS if prefix}
+        variants = {name: scores[name] for name in TABULATED if prefix and "," in name}
         print_table(title, pair | variants, fusions, labels)
         if find_spec("matplotlib"):
             options.output.mkdir(parents=True, exist_ok=True)
             path = options.output / ("det_nap.png" if prefix else "det_baseline.png")
             save_plots(path, f"{title.split('. ')[1]}, on {source}", pair, fusions, labels)
+    print(f"\nWhat pipeline.train gives\n{'':20}{'zt':>16}{'Cllr / minimum':>18}")
+    for name in CALIBRATED:
+        raw, llrs = scores[name].T
+        costs = f"{metrics.cllr(llrs, labels):.3f} / {metrics.min_cllr(llrs, labels):.3f}"
+        print(f"{name:20}{cell(raw, labels)}{costs:>18}")
     if not find_spec("matplotlib"):
         print("\nInstall matplotlib to get the DET plots too.")
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from voxlr.normalization import s_norm, t_norm, z_norm, zt_norm
+from voxlr.normalization import s_norm, summarize, t_norm, z_norm, zt_norm
 
 M, N, Z, C = 3, 4, 7, 6
 RNG = np.random.default_rng(0)
@@ -68,3 +68,12 @@ def test_a_constant_cohort(dtype):
 def test_refusals(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("top", [None, 4])
+def test_summaries_stand_in_for_the_cohort_scores(top):
+    rng = np.random.default_rng(0)
+    scores, by_model, by_test = (rng.normal(size=shape) for shape in ((3, 5), (3, 9), (7, 5)))
+    summaries = (summarize(rows, top=top) for rows in (by_model, by_test.T))
+    found = s_norm(scores, next(summaries), next(summaries).T)
+    assert_allclose(found, s_norm(scores, by_model, by_test, top=top))

@@ -1,15 +1,31 @@
 """One small object of every kind that can be saved, and what each must still do when loaded."""
 
 import warnings
+from functools import partial
 
 import numpy as np
+from onnx import helper
 
-from voxlr import calibration, datasets, features, gmm, nap, pipeline, scoring
+from tests.tiny_network import METADATA, write_graph
+from voxlr import calibration, datasets, embeddings, features, gmm, nap, pipeline, scoring
 
 FRONT_END = features.FrontEnd(8000, window=100, mfcc={"n_ceps": 2})
 
 
-def train_everything():
+def network_in(folder):
+    """A network of a few kilobytes: each band's mean magnitude, through one random layer."""
+    nodes = [
+        helper.make_node("Abs", ["feats"], ["sizes"]),
+        helper.make_node("ReduceMean", ["sizes"], ["means"], axes=[1], keepdims=0),
+        helper.make_node("MatMul", ["means", "layer"], ["embs"]),
+    ]
+    weights = {"layer": np.random.default_rng(0).normal(size=(80, 24))}
+    ports = {"feats": ["B", "T", 80]}, {"embs": ["B", 24]}
+    path = write_graph(folder / "network.onnx", nodes, *ports, weights, METADATA)
+    return embeddings.load_network(path)
+
+
+def train_everything(folder):
     corpus = datasets.simulate(32, n_sessions=2, n_utterances=1, seconds=1)
     options = {"front_end": FRONT_END, "n_components": 2, "rank": 2, "cohort_size": 4, "rng": 0}
     rng, labels = np.random.default_rng(0), np.arange(400) < 100
@@ -17,6 +33,17 @@ def train_everything():
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         lr = pipeline.train(corpus.audio, corpus.speakers, genders=corpus.genders, **options)
         svm = pipeline.train(corpus.audio, corpus.speakers, scoring="svm", **options)
+        train = partial(pipeline.train, corpus.audio, corpus.speakers, **options)
+        ivector = train(encoder="ivector", dimension=3, normalization="as", cohort_top=3)
+        fused = train(encoder=network_in(folder), scoring=("cosine", "lr"))
+        vectors = rng.normal(size=(32, 3)).repeat(2, axis=0) + rng.normal(size=(64, 3))
+        given = pipeline.train(
+            vectors, corpus.speakers, encoder="vectors", compensation="wccn", rng=0
+        )
+        systems = [lr, svm, ivector, fused]
+        new = datasets.simulate(2, n_sessions=2, n_utterances=1, seconds=1, rng=1).audio
+        enrolled = [(system, system.enrol(new)) for system in systems]
+        given_models = given.enrol(vectors[:2])
         calibrations = [
             calibration.fit_logistic(scores, labels),
             calibration.fit_supervised(scores, labels, model="cmlg"),
@@ -25,7 +52,6 @@ def train_everything():
         ]
     ubm, frames = svm.ubms["all"], [FRONT_END(*audio) for audio in corpus.audio[:8]]
     vectors = gmm.supervectors(ubm, frames)
-    new = datasets.simulate(2, n_sessions=2, n_utterances=1, seconds=1, rng=1).audio
     return {
         "signal": np.round(32768 * corpus.audio[9][0]).astype(np.int16),
         "frames": frames[0],
@@ -35,7 +61,9 @@ def train_everything():
         "svms": scoring.train_svms(ubm, vectors[:2], vectors[2:]),
         "calibrations": calibrations,
         "fusion": calibration.fit_logistic(np.c_[scores, rng.normal(labels)], labels),
-        "systems": [(system, system.enrol(new)) for system in (lr, svm)],
+        "systems": enrolled,
+        "given": (given, given_models),
+        "quality": features.quality(*new[0]),
     }
 
 
@@ -53,4 +81,7 @@ def use_everything(objects):
             for system, models in objects["systems"]
         ),
     ]
+    if "given" in objects:
+        results += [system.llrs(models, [audio]) for system, models in objects["systems"]]
+        results.append(objects["given"][0].llrs(objects["given"][1], [[1, 2, 0]]))
     return np.concatenate([np.ravel(result) for result in results])

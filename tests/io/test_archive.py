@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 
 from tests.io import released
 from tests.io.damage import check_reads_or_refuses, damaged
+from voxlr._parts import PARTS
 from voxlr.gmm import GMM
 from voxlr.io import _archive, load, save
 
@@ -34,22 +35,24 @@ def assert_same(actual, expected, seen):
     elif isinstance(expected, list | tuple):
         for pair in zip(actual, expected, strict=True):
             assert_same(*pair, seen)
+    elif isinstance(expected, np.ndarray) and expected.dtype.names:
+        assert (actual.dtype, actual.tobytes()) == (expected.dtype, expected.tobytes())
     else:
         assert_array_equal(actual, expected, strict=True)
 
 
 def test_every_trained_object_comes_back_whole(tmp_path):
-    objects, seen = released.train_everything(), set()
+    objects, seen = released.train_everything(tmp_path), set()
     save(tmp_path / "all", objects)
     assert_same(load(tmp_path / "all"), objects, seen)
-    assert seen == set(_archive._MODULES)
+    assert seen == {*_archive._MODULES, *(part.__name__ for part in PARTS.values())}
 
 
 def test_numpy_alone_opens_the_file(tmp_path):
     save(tmp_path / "ubm.npz", UBM)
     with np.load(tmp_path / "ubm.npz", allow_pickle=False) as file:
         description = json.loads(str(file["voxlr"]))
-        assert (description["format_version"], description["object"]["class"]) == (1, "GMM")
+        assert (description["format_version"], description["object"]["class"]) == (2, "GMM")
         assert file[description["object"]["fields"]["means"]["array"]].tolist() == [[2.0]]
 
 
@@ -71,14 +74,15 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (npz({"format_version": 2}), "format version 2.*upgrade voxlr"),
+        (npz({"format_version": 3}), "format version 3.*upgrade voxlr"),
         (pickle.dumps(UBM), "pickle"),
         (npz({"format_version": 1, "object": {"array": "a"}}, a=np.array([{}])), "pickle"),
         (npz({"format_version": 1, "object": {"class": "Popen", "fields": {}}}), "unknown object"),
+        (npz({"format_version": 2, "object": {"part": "shell", "state": {}}}), "unknown object"),
         (npz(a=[1]), "no description"),
         (b"", "not a whole .npz"),
     ],
-    ids=["newer", "pickle", "pickled array", "foreign class", "plain npz", "empty"],
+    ids=["newer", "pickle", "pickled array", "foreign class", "foreign part", "plain npz", "empty"],
 )
 def test_refusals(tmp_path, content, message):
     (tmp_path / "file").write_bytes(content)

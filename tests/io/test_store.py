@@ -1,4 +1,5 @@
 import os
+import pickle
 
 import numpy as np
 import pytest
@@ -57,11 +58,33 @@ def test_resuming_does_only_what_is_missing_or_changed(tmp_path, paths, monkeypa
         io.open_features(tmp_path / "store")
     assert (len(io.store_features(*arguments)), len(calls)) == (6, 5 + 2)
 
-    soundfile.write(paths[0], *AUDIO[3])
-    os.utime(paths[0], (0, 0))
+    # Other audio, in a file of the same size and time.
+    before = paths[0].stat()
+    soundfile.write(paths[0], -AUDIO[3][0], 8000)
+    os.utime(paths[0], ns=(before.st_atime_ns, before.st_mtime_ns))
     store = io.store_features(*arguments)
     assert len(calls) == 5 + 2 + 1
-    assert_array_equal(store[0], store[3])
+    assert_array_equal(store[0], extract(FRONT_END, *io.read_audio(paths[0])))
+
+
+def test_a_run_that_stored_nothing_does_not_lock_the_folder(tmp_path):
+    with pytest.raises(ValueError, match="6 of 6 recordings failed"):
+        io.store_features(AUDIO, tmp_path, features.FrontEnd(16000))
+    assert len(io.store_features(AUDIO, tmp_path, FRONT_END)) == 6
+
+
+def test_features_that_nothing_vouches_for_are_not_served(tmp_path):
+    io.store_features(AUDIO, tmp_path, FRONT_END)
+    (tmp_path / "front_end.npz").unlink()
+    with pytest.raises(ValueError, match="to say what made them"):
+        io.store_features(AUDIO, tmp_path, features.FrontEnd(8000, vad=None))
+
+
+def test_a_slice_for_a_worker_carries_no_audio(tmp_path):
+    store = io.store_features(AUDIO, tmp_path, FRONT_END)
+    sent = pickle.dumps(store[:2])
+    assert len(sent) < AUDIO[0][0].nbytes
+    assert_array_equal(pickle.loads(sent)[1], store[1])
 
 
 def test_refusals(tmp_path, paths):

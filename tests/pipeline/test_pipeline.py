@@ -51,7 +51,7 @@ def test_each_configuration_verifies_new_speakers(store, audio, options):
     trials = [3, 0, 3, 8], [5, 5, 2, 8]
     assert_allclose(system.score(models, tests, trials=trials, n_jobs=2), scores[trials], atol=1e-3)
     assert system.compare(audio[9], tests[5]) == pytest.approx(
-        system.calibration(scores[3, 5]), abs=1e-3
+        system.llrs(models, tests)[3, 5], abs=1e-3
     )
 
 
@@ -76,6 +76,24 @@ def test_audio_a_store_and_plain_frames_train_the_same_system(system, store):
         )
         assert other.calibration.slope == pytest.approx(system.calibration.slope, rel=1e-3)
     assert other.front_end is None
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"top": 1},
+        {"relevance": 9},
+        {"normalization": "z"},
+        {"compensation": "asymmetric"},
+        {"rank": 4},
+    ],
+)
+def test_the_id_covers_all_that_models_depend_on(store, system, change):
+    options = OPTIONS | {"ubm": system.ubms["f"], "calibration": None, "cohort_size": 5}
+    first, again, other = (
+        pipeline.train(store, CORPUS.speakers, **options | more) for more in ({}, {}, change)
+    )
+    assert first.id == again.id != other.id
 
 
 def test_the_likelier_ubm_is_taken_unless_the_gender_is_given(system, audio):
@@ -170,4 +188,6 @@ def test_training_extracts_each_recording_once(audio, monkeypatch):
 
     monkeypatch.setattr(features.FrontEnd, "__call__", noted)
     assert pipeline.train(audio, NEW.speakers, **OPTIONS).calibration is not None
-    assert signals == [id(signal) for signal, _ in audio]
+    # The rest are three copies of each held-out recording.
+    assert signals[:48] == [id(signal) for signal, _ in audio]
+    assert len(signals) == 48 + 3 * 9

@@ -18,7 +18,7 @@ KINDS = [("lr", kind) for kind in ("model", "feature", "asymmetric", None)]
 KINDS += [("svm", "model"), ("svm", None)]
 # Three models, the first of two recordings, against five tests.
 OWNERS, GROUPS, TESTS = ["z", "a", "z", "m"], [[0, 2], [1], [3]], slice(4, 9)
-pytestmark = pytest.mark.filterwarnings("ignore:the classes are separable")
+pytestmark = pytest.mark.filterwarnings("ignore:the classes are separable|.*too little")
 
 
 @cache

@@ -223,6 +223,6 @@ def _limits(table: Array) -> Limits:
         "bandwidth": lambda low, high: (min(0.93 * low, max(0.85 * low, 3720)), 1.3 * high),
         "balance": lambda low, high: (min(low - 10, -45), max(high + 10, 5)),
         "bass": lambda low, high: (min(low - 5, -28), max(high + 10, 10)),
-        "length": lambda low, high: (low / 1.5, 1.5 * high),
+        "length": lambda low, high: (low / 2, 2 * high),
     }
     return limits | {name: margins[name](*ends) for name, ends in seen.items()}

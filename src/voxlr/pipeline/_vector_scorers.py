@@ -40,17 +40,16 @@ class Cosine(Scorer):
 @part("plda")
 @dataclass(frozen=True, eq=False)
 class PLDA(Cosine):
-    """A PLDA on the same vectors. A model is their mean, and then how many they were."""
+    """A PLDA on the same vectors and models.
+
+    A model counts as one vector, since a speaker's recordings are seldom independent. The
+    calibration learns what several are worth.
+    """
 
     plda: scoring.PLDA
 
     def __str__(self) -> str:
         return ", ".join(map(str, [self.plda, *self.steps]))
 
-    def enrol(self, items: Array, groups: list[Array], work: Work) -> Array:
-        means = super().enrol(items, groups, work)
-        return np.c_[means, np.array([len(group) for group in groups], means.dtype)]
-
     def score(self, models: Array, tests: Array, trials: Pairs, work: Work) -> Array:
-        counts = models[:, -1]
-        return scoring.plda_scores(self.plda, models[:, :-1], tests, counts=counts, trials=trials)
+        return scoring.plda_scores(self.plda, models, tests, trials=trials)

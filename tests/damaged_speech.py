@@ -1,0 +1,63 @@
+"""Speech in other conditions, and sounds with no speech. All are at 8 kHz."""
+
+import numpy as np
+from scipy.signal import butter, resample_poly, sosfilt
+
+RATE = 8000
+
+
+def cut(signal, seconds, rng):
+    length = round(seconds * RATE)
+    start = rng.integers(max(len(signal) - length, 0) + 1)
+    return signal[start : start + length]
+
+
+def noise(length, colour, rng):
+    """Its power falls as frequency to the power of `colour`: 0 is white, and 2 is brown."""
+    gains = np.maximum(np.fft.rfftfreq(length, 1 / RATE), 20) ** (-colour / 2)
+    made = np.fft.irfft(np.fft.rfft(rng.normal(size=length)) * gains, length)
+    return made / made.std()
+
+
+def babble(length, voices, rng):
+    chosen = [voices[index] for index in rng.choice(len(voices), 8)]
+    return sum(np.resize(np.roll(x, rng.integers(len(x))), length) / x.std() for x in chosen)
+
+
+def hum(length, hertz=50, harmonics=10):
+    time = np.arange(length) / RATE
+    return sum(np.sin(2 * np.pi * hertz * k * time + k) / k for k in range(1, harmonics + 1))
+
+
+def mixed(signal, sound, snr):
+    return signal + sound * (signal.std() / sound.std() * 10 ** (-snr / 20))
+
+
+def clipped(signal):
+    return np.clip(0.6 * signal / signal.std(), -1, 1)
+
+
+def telephone(signal):
+    return sosfilt(butter(4, [300, 3400], "band", fs=RATE, output="sos"), signal)
+
+
+def half_band(signal):
+    return resample_poly(resample_poly(signal, 1, 2), 2, 1)
+
+
+def beeps(length, hertz=425, period=4.0, share=0.25):
+    time = np.arange(length) / RATE
+    return 0.3 * np.sin(2 * np.pi * hertz * time) * (time % period < share * period)
+
+
+def after_ring_tone(signal, rng):
+    return np.r_[beeps(8 * RATE) + rng.normal(0, 1e-4, 8 * RATE), signal]
+
+
+def tune(length, rng):
+    notes = []
+    while sum(map(len, notes)) < length:
+        time = np.arange(round(rng.uniform(0.15, 0.5) * RATE)) / RATE
+        hertz = 130 * 2 ** (rng.integers(24) / 12)
+        notes.append(hum(len(time), hertz, harmonics=6) * np.exp(-3 * time))
+    return 0.2 * np.concatenate(notes)[:length]

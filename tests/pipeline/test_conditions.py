@@ -1,0 +1,259 @@
+"""No confident LLR that the recordings cannot support."""
+
+import pickle
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import soundfile
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.signal import resample_poly
+
+from tests import damaged_speech as make
+from tests.features.test_quality import NO_SPEECH
+from voxlr import calibration, datasets, features, io, metrics, pipeline
+from voxlr.pipeline import ConditionWarning
+
+CORPUS = datasets.simulate(50, n_sessions=3, n_utterances=1, seconds=4)
+NEW = datasets.simulate(20, n_sessions=3, n_utterances=1, seconds=4, rng=1)
+OPTIONS = {"n_components": 16, "rank": 5, "cohort_size": 40, "calibration_share": 0.4, "rng": 0}
+HUM = 0.1 * make.hum(32000), 8000
+pytestmark = pytest.mark.filterwarnings("error::voxlr.pipeline.ConditionWarning")
+
+
+@pytest.fixture(scope="module")
+def system():
+    return pipeline.train(CORPUS.audio, CORPUS.speakers, **OPTIONS)
+
+
+@pytest.fixture(scope="module")
+def audio():
+    return list(NEW.audio)
+
+
+@pytest.fixture
+def paths(audio, tmp_path):
+    names = [tmp_path / f"{index}.wav" for index in range(6)]
+    for name, recording in zip(names, audio, strict=False):
+        soundfile.write(name, *recording, "FLOAT")
+    return names
+
+
+def doubted(call):
+    """The result, and the doubts of its one warning."""
+    with pytest.warns(ConditionWarning) as caught:
+        result = call()
+    assert len(caught) == 1
+    assert caught[0].filename == __file__
+    return result, caught[0].message.doubts
+
+
+def found(doubts):
+    return [(doubt.side, doubt.index, doubt.condition) for doubt in doubts]
+
+
+def test_simulated_voices_draw_no_warning(system, audio):
+    assert system.doubts(audio) == []
+
+
+@pytest.mark.parametrize("name", NO_SPEECH)
+def test_a_sound_with_no_speech_is_no_evidence(system, audio, name):
+    sound = NO_SPEECH[name](np.random.default_rng(0)), 8000
+    llr, doubts = doubted(lambda: system.compare(sound, sound))
+    assert (llr, found(doubts)) == (0, [("enrolment", 0, "no speech"), ("test", 0, "no speech")])
+
+
+@pytest.mark.parametrize("length", [0, 100, 800, 3200])
+def test_a_scrap_or_silence_is_no_evidence(system, audio, length):
+    for signal in audio[0][0][:length], np.zeros(length):
+        llr, doubts = doubted(lambda signal=signal: system.compare(audio[0], (signal, 8000)))
+        assert (llr, doubts[0].is_void) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("change", "conditions"),
+    [
+        (make.clipped, {"clipping"}),
+        (make.telephone, {"bandwidth"}),
+        (make.half_band, {"bandwidth"}),
+        (lambda x: np.r_[make.beeps(6400) / 2, x], {"tones"}),
+        (lambda x: np.tile(x, 30), {"duration"}),
+        (
+            lambda x: x + np.random.default_rng(0).normal(0, 2 * x.std(), len(x)),
+            {"noise", "no speech"},
+        ),
+    ],
+)
+def test_what_the_calibration_never_saw_is_named(system, audio, change, conditions):
+    models, tests = system.enrol(audio[:2]), [audio[2], (change(audio[3][0]), 8000)]
+    for method in system.score, system.llrs:
+        _, doubts = doubted(lambda method=method: method(models, tests))
+        assert [(doubt.name, doubt.index) for doubt in doubts] == [("1", 1)]
+        assert doubts[0].condition in conditions
+    assert [replace(doubt, side="test") for doubt in system.doubts(tests)] == list(doubts)
+
+
+@pytest.mark.filterwarnings("ignore::voxlr.pipeline.ConditionWarning")
+@pytest.mark.parametrize("condition", ["short", "noisy"])
+def test_llrs_stay_calibrated_where_the_map_of_the_score_does_not(system, audio, condition):
+    rng = np.random.default_rng(0)
+    changes = {
+        "short": lambda x: make.cut(x, 1, rng),
+        "noisy": lambda x: make.mixed(x, make.noise(len(x), 0, rng), 10),
+    }
+    changed = [(changes[condition](signal), rate) for signal, rate in audio]
+    trials = np.nonzero(NEW.sessions[:, None] != NEW.sessions)
+    labels, models = NEW.speakers[trials[0]] == NEW.speakers[trials[1]], system.enrol(changed)
+    scores, llrs = (
+        method(models, changed, trials=trials) for method in (system.score, system.llrs)
+    )
+    assert metrics.cllr(llrs, labels) < min(metrics.min_cllr(scores, labels) + 0.1, 1)
+    assert metrics.cllr(llrs, labels) < metrics.cllr(system.calibration(scores), labels) - 0.05
+
+
+def test_llrs_are_the_quality_fit_of_the_score_and_both_sides(system, audio):
+    short = audio[5][0][:12000], 8000
+    models, tests = system.enrol([*audio[:2], short], ["a", "a", "b"]), [audio[2], short, audio[9]]
+    llrs, scores = system.llrs(models, tests), system.score(models, tests)
+    first, second, test = (features.quality(*item) for item in (*audio[:2], short))
+    seconds = first.speech_seconds + second.speech_seconds
+    band_range = np.average(
+        [first.band_range, second.band_range], weights=[first.speech_seconds, second.speech_seconds]
+    )
+    noises = sorted(max(1 - value / 40, 0) for value in (band_range, test.band_range))
+    measures = [seconds**-0.5, test.speech_seconds**-0.5, *noises, 0.5]
+    assert llrs[0, 1] == pytest.approx(system._quality_map.fit(scores[0, 1], measures))
+    trials = [1, 0, 1], [2, 2, 1]
+    assert_allclose(system.llrs(models, tests, trials=trials), llrs[trials], atol=1e-3)
+    assert system.compare(short, audio[9]) == pytest.approx(llrs[1, 2], abs=1e-3)
+
+
+def test_a_calibration_of_the_score_alone_warns_of_what_only_the_copies_covered(system, audio):
+    plain, short = system.with_calibration(system.calibration), (audio[1][0][:10000], 8000)
+    models = system.enrol(audio[:1])
+    assert system.doubts([short]) == []
+    llrs, doubts = doubted(lambda: plain.llrs(models, [short]))
+    assert found(doubts) == [("test", 0, "duration")]
+    assert_allclose(llrs, system.calibration(system.score(models, [short])))
+
+
+def test_a_model_is_made_without_its_recordings_that_have_no_speech(system, audio):
+    models, doubts = doubted(lambda: system.enrol([HUM, audio[0], HUM], ["a", "a", "b"]))
+    assert [(doubt.name, doubt.index) for doubt in doubts] == [("0", 0), ("2", 1)]
+    assert system.doubts(models) == list(doubts)
+    llrs, _ = doubted(lambda: system.llrs(models, audio[1:3]))
+    assert_allclose(llrs, [system.llrs(system.enrol(audio[:1]), audio[1:3])[0], [0, 0]], atol=1e-3)
+
+
+def test_scraps_count_together(system, audio):
+    scraps = [(audio[0][0][start : start + 3200], 8000) for start in range(0, 32000, 3200)]
+    with warnings.catch_warnings(action="ignore"):
+        assert system.llrs(system.enrol(scraps, ["a"] * 10), audio[1:2])[0, 0] != 0
+
+
+def test_one_bad_file_never_stops_a_list(system, audio, paths, tmp_path, monkeypatch):
+    monkeypatch.setattr("voxlr.pipeline._reading._FIRST_BATCH", 2)
+    monkeypatch.setattr("voxlr.pipeline._reading._BATCH_BYTES", 1)
+    expected = system.llrs(system.enrol(audio[:3]), audio[:6])
+    paths[1].write_text("not audio")
+    soundfile.write(paths[4], np.zeros(8000), 8000)
+    soundfile.write(paths[5], np.c_[audio[0][0], audio[1][0]], 8000)
+    expected[1], expected[:, [1, 4, 5]] = 0, 0
+    rows, columns = np.indices(expected.shape).reshape(2, -1)
+    trials = io.Trials(rows.astype(str), columns.astype(str))
+
+    audio_of = io.AudioFolder(tmp_path)
+    scored, doubts = doubted(lambda: system.score_trials(trials, audio_of, calibrated=True))
+    assert_allclose(scored.scores, expected.ravel(), atol=1e-3)
+    assert found(doubts) == [
+        ("enrolment", 1, "unreadable"),
+        ("test", 1, "unreadable"),
+        ("test", 4, "no speech"),
+        ("test", 5, "unreadable"),
+    ]
+    assert "channel" in doubts[-1].message
+    scored, _ = doubted(lambda: system.score_trials(trials, audio_of))
+    assert_allclose(system.calibration(scored.scores[expected.ravel() == 0]), 0, atol=1e-9)
+
+    names = [str(index) for index in range(6)]
+    with pytest.warns(UserWarning, match="3 of 6 recordings failed"):
+        store = io.store_features(audio_of.select(names), tmp_path / "store", system.front_end)
+    named = io.Trials(*(np.array(audio_of.select(names).names)[side] for side in (rows, columns)))
+    scored, _ = doubted(lambda: system.score_trials(named, store, calibrated=True))
+    assert_allclose(scored.scores, expected.ravel(), atol=1e-3)
+
+
+def test_a_list_gets_one_short_summary(system, audio):
+    tests = [audio[0], *[HUM] * 70, (make.clipped(audio[1][0]), 8000)]
+    models = system.enrol(audio[:1])
+    with pytest.warns(
+        ConditionWarning, match=r"71 doubts \(no speech: 70, clipping: 1\)"
+    ) as caught:
+        system.llrs(models, tests)
+    message = pickle.loads(pickle.dumps(caught[0].message))
+    assert (len(caught), len(message.doubts), str(message).count("\n")) == (1, 71, 3)
+    assert "test 71 is clipped" in str(message)
+
+
+def test_only_what_a_trial_names_is_read_or_doubted(system, audio):
+    models, _ = doubted(lambda: system.enrol([HUM, audio[0]]))
+    tests = ["nowhere.wav", audio[1], HUM]
+    llrs, doubts = doubted(lambda: system.llrs(models, tests, trials=([1, 1], [2, 1])))
+    assert (llrs[0], found(doubts)) == (0, [("test", 2, "no speech")])
+
+
+def test_if_nothing_can_be_read_it_is_an_error(system, audio):
+    with pytest.raises(FileNotFoundError, match="nowhere"):
+        system.compare(audio[0], "nowhere.wav")
+    with pytest.raises(ValueError, match="NaN"):
+        system.compare(audio[0], (audio[1][0] * np.nan, 8000))
+    assert found(system.doubts(["nowhere.wav"])) == [("recording", 0, "unreadable")]
+
+
+def test_paths_are_read_and_resampled(system, audio, paths):
+    soundfile.write(paths[1], resample_poly(audio[1][0], 441, 80), 44100, "FLOAT")
+    resampled = io.read_audio(paths[1], sample_rate=8000)
+    assert system.compare(str(paths[0]), paths[1]) == system.compare(audio[0], resampled)
+    assert system.enrol(paths[:2]).names.tolist() == list(map(str, paths[:2]))
+
+
+def test_training_leaves_out_a_bad_file_but_refuses_a_bad_array(tmp_path):
+    corpus = datasets.simulate(6, n_sessions=2, n_utterances=1, seconds=1)
+    options = {"n_components": 2, "rank": 2, "normalization": None, "calibration": None, "rng": 0}
+    paths = [tmp_path / f"{index}.wav" for index in range(12)]
+    for path, recording in list(zip(paths, corpus.audio, strict=True))[1:]:
+        soundfile.write(path, *recording)
+    system, doubts = doubted(lambda: pipeline.train(paths, corpus.speakers, **options))
+    assert [doubt.name for doubt in doubts] == [str(paths[0])]
+    assert_allclose(
+        system.ubms["all"].means,
+        pipeline.train(paths[1:], corpus.speakers[1:], **options).ubms["all"].means,
+        atol=0.3,
+    )
+    with pytest.raises(ValueError, match="recording 11"):
+        pipeline.train([*corpus.audio[:11], (np.zeros(900), 8000)], corpus.speakers, **options)
+
+
+def test_an_unreliable_calibration_warns_whenever_the_system_scores(system, audio):
+    with pytest.warns(calibration.UnreliableCalibrationWarning):
+        doubtful = system.calibrate(audio[::3])
+    models = doubtful.enrol(audio[:1])
+    for category in ConditionWarning, calibration.UnreliableCalibrationWarning:
+        for method in doubtful.score, doubtful.llrs:
+            with pytest.warns(category, match="unreliable"):
+                method(models, audio[1:2])
+
+
+def test_identify_is_bayes_rule_with_a_stranger(system, audio):
+    models, tests = system.enrol(audio[:30:3], NEW.speakers[:30:3]), [*audio[1::3], HUM]
+    result, _ = doubted(lambda: system.identify(models, tests, prior_unknown=0.3))
+    joints = 0.07 * np.exp(doubted(lambda: system.llrs(models, tests))[0])
+    assert_allclose(result.posteriors, joints / (0.3 + joints.sum(axis=0)))
+    assert_allclose(result.unknown + result.posteriors.sum(axis=0), 1)
+    is_named = joints.max(axis=0) > 0.3
+    assert_array_equal(result.names, np.where(is_named, models.names[joints.argmax(axis=0)], None))
+    assert 0 < is_named.sum() < 20
+
+    closed, _ = doubted(lambda: system.identify(models, tests, prior_unknown=0))
+    assert [name is None for name in closed.names] == [False] * 20 + [True]
