@@ -2,7 +2,7 @@
 
 import sys
 
-from tests.benchmarks import lists, scale, speed
+from tests.benchmarks import conditions, lists, pipelines, scale, speed, vectors
 
 BENCHMARKS = {
     "peers": speed.main,
@@ -10,6 +10,12 @@ BENCHMARKS = {
     "disk": scale.em_from_disk,
     "sparse": scale.sparse_trials,
     "paper": scale.paper_size,
+    "vectors": vectors.peers,
+    "vector-memory": vectors.memory,
+    "pipeline": pipelines.training_and_comparing,
+    "s-norm": pipelines.adaptive_s_norm,
+    "conditions": conditions.gmm,
+    "network-conditions": conditions.network,
     "calibration": lists.calibration_fits,
     "lists": lists.trial_lists,
 }

@@ -62,7 +62,9 @@ class QualityCalibration:
         freeze(self, **{name: getattr(self, name) for name in names})
 
     def __repr__(self) -> str:
-        measures = ", ".join(self.columns) if self.columns else f"{len(self.centre)} measures"
+        measures = f"{len(self.centre)} measures"
+        if self.columns and len(self.columns) <= 4:
+            measures = ", ".join(self.columns)
         verdict = "" if self.converged else ", not converged"
         return f"QualityCalibration(slope={self.slope:.4g}, moved by {measures}{verdict})"
 

@@ -7,11 +7,11 @@ from numpy.typing import ArrayLike
 from scipy.fft import next_fast_len
 
 from voxlr._validation import Array, as_sample_rate
-from voxlr.features._quality_voice import power_spectra, voice
+from voxlr.features._quality_voice import Voice, power_spectra, voice
 from voxlr.features._signal import as_samples
 
 _FRAME_SECONDS = 0.032
-_BLOCK_FRAMES = 2048
+_BLOCK_FRAMES, _PEAK_SAMPLES = 2048, 16000
 # Seven bands of about one width on the mel scale, in Hz. Every telephone carries the inner ones.
 _EDGES = np.array([90, 250, 500, 800, 1250, 1800, 2550, 3600])
 # No recording has a wider range that matters, in dB.
@@ -34,6 +34,8 @@ class Quality:
         The loud frames' energy less the quiet frames', in dB. Clean speech has 20 or more.
     band_range : float
         The same in each of seven bands from 90 to 3,600 Hz, averaged. Any noise lowers it.
+    noise_tilt : float
+        The quiet frames' level above 1,250 Hz less that under 800 Hz, in dB: the noise's colour.
     steadiness : float
         The fraction of loud frames whose spectrum is unchanged 0.1 s later, as a tone's is.
     voicing : float
@@ -43,7 +45,7 @@ class Quality:
     balance : float
         The power from 2,550 to 3,600 Hz less that from 90 to 1,250 Hz, in dB.
     bass : float
-        The power from 90 to 250 Hz less that from 250 to 1,250 Hz, in dB.
+        The power of the voice's first harmonic less that of the others under 1,250 Hz, in dB.
     bandwidth : float
         Where a filter cuts the spectrum off, in Hz, or else half the sample rate.
 
@@ -55,6 +57,7 @@ class Quality:
     speech_seconds: float = 0.0
     dynamic_range: float = 0.0
     band_range: float = 0.0
+    noise_tilt: float = 0.0
     steadiness: float = 0.0
     voicing: float = 0.0
     clipping: float = 0.0
@@ -108,37 +111,39 @@ def quality(signal: ArrayLike, sample_rate: int) -> Quality:
     if len(starts) == 0:
         return Quality()
     bands = np.vstack([_bands(power_spectra(samples, block, size), bins) for block in blocks])
-    is_audible = np.ptp(samples[: len(starts) * size].reshape(-1, size), axis=1) != 0
+    frames = samples[: len(starts) * size].reshape(-1, size)
+    is_audible = (frames != frames[:, :1]).any(axis=1)
     if not bands[is_audible].any():
         return Quality()
     starts, bands = starts[is_audible], bands[is_audible].astype(float)
     bands += bands.max() * 10 ** (-_DEPTH / 10) / len(_EDGES)
 
     energy, levels = _decibels(bands.sum(axis=1)), _decibels(bands)
-    quiet = np.percentile(energy, 5)
+    quiet, floors = _quantile(energy, 0.05), _quantile(levels, 0.05)
     # Long silences must not pass for the loud frames.
     is_sound = energy > quiet + 6
     is_sound |= is_sound.sum() < 8
-    loud = np.percentile(energy[is_sound], 95)
-    band_ranges = np.percentile(levels[is_sound], 95, axis=0) - np.percentile(levels, 5, axis=0)
-    is_active = energy >= loud - np.clip(0.75 * (loud - quiet), 10, 35)
+    loud = _quantile(energy[is_sound], 0.95)
+    band_ranges = _quantile(levels[is_sound], 0.95) - floors
+    is_active = energy >= loud - min(max(0.75 * (loud - quiet), 10), 35)
     is_loud = energy >= loud - min(0.5 * (loud - quiet), 20)
 
-    steadiness, held, voicing, spectrum = voice(samples, starts[is_loud], size, rate)
-    has_voice = voicing >= _voicing_of_music(steadiness, held, loud - quiet)
+    found = voice(samples, starts[is_loud], size, rate)
+    has_voice = found.voicing >= _voicing_of_music(found, float(loud - quiet))
     has_voice &= _change_of_shape(levels[is_loud]) >= _LEAST_CHANGE_OF_SHAPE
-    seconds = (is_active.sum() - steadiness * is_loud.sum()) * size / rate
+    seconds = (is_active.sum() - found.steadiness * is_loud.sum()) * size / rate
     power = bands[is_active].mean(axis=0)
     return Quality(
         speech_seconds=float(seconds * has_voice),
         dynamic_range=float(loud - quiet),
         band_range=float(band_ranges.mean()),
-        steadiness=steadiness,
-        voicing=voicing,
-        clipping=_clipping(samples, size, starts),
+        noise_tilt=float(floors[4:].mean() - floors[:3].mean()),
+        steadiness=found.steadiness,
+        voicing=found.voicing,
+        clipping=_clipping(frames[starts[:: 1 + len(starts) // _BLOCK_FRAMES] // size]),
         balance=float(_decibels(power[-1] / power[:4].sum())),
-        bass=float(_decibels(power[0] / power[1:4].sum())),
-        bandwidth=_bandwidth(spectrum, rate),
+        bass=found.bass,
+        bandwidth=_bandwidth(found.spectrum, rate),
     )
 
 
@@ -150,13 +155,13 @@ def _bands(spectra: Array, bins: Array) -> Array:
     return np.add.reduceat(spectra[:, : bins[-1]], bins[:-1], axis=1)
 
 
-def _voicing_of_music(steadiness: float, held: float, dynamic_range: float) -> float:
+def _voicing_of_music(found: Voice, dynamic_range: float) -> float:
     """The voicing that sound without a voice can reach. Read speech has 0.4 to 0.9.
 
     Noise stays under 0.05. Music has more where its notes begin and end, so the bar rises with its
     signs: tones, held notes, and no pause.
     """
-    return max(0.08, 1.8 * steadiness, 0.6 * held, 0.25 * (dynamic_range < 15))
+    return max(0.08, 1.8 * found.steadiness, 0.6 * found.held, 0.25 * (dynamic_range < 15))
 
 
 def _change_of_shape(levels: Array) -> float:
@@ -165,27 +170,32 @@ def _change_of_shape(levels: Array) -> float:
     return float((levels - levels.mean(axis=1, keepdims=True)).std(axis=0).mean())
 
 
-def _clipping(samples: Array, size: int, starts: Array) -> float:
+def _clipping(frames: Array) -> float:
     """Resampling and lossy codecs ripple a clipped plateau, so the peak is taken broadly."""
-    frames = samples[: starts[-1] + size].reshape(-1, size)
-    values = frames[starts[:: 1 + len(starts) // _BLOCK_FRAMES] // size].ravel().astype(np.float32)
-    values -= values.mean()
+    values = np.sort(frames.ravel()[:: 1 + frames.size // _PEAK_SAMPLES].astype(np.float32))
     rank = len(values) // 2000
-    low, high = np.sort(values)[[rank, -1 - rank]]
-    return float(np.count_nonzero((values <= 0.9 * low) | (values >= 0.9 * high)) / len(values))
+    bounds = 0.9 * values[[rank, -1 - rank]] + 0.1 * values.mean()
+    return float(1 - np.diff(values.searchsorted(bounds))[0] / len(values))
 
 
 def _bandwidth(spectrum: Array, rate: int) -> float:
     """The lowest frequency past which the spectrum stays far under its level just before."""
     n_bands = max(rate // 200, 40)
-    edges = np.linspace(0, len(spectrum), n_bands + 1).astype(int)
+    edges = np.arange(n_bands + 1) * len(spectrum) // n_bands
     power = np.add.reduceat(spectrum.astype(float), edges[:-1]) / np.diff(edges)
     levels = _decibels(power + 1e-12 * power.max() + 1e-300)
-    highest_after = np.maximum.accumulate(levels[::-1])[::-1]
-    for band in range(15, n_bands):
-        before = np.median(levels[round(0.75 * band) : band])
-        if highest_after[band] < before - _CLIFF:
-            # The edge is where the fall began.
-            last = np.flatnonzero(levels[:band] >= before - _CLIFF / 2)[-1]
-            return float((last + 1) * rate / 2 / n_bands)
-    return rate / 2
+    sums, bands = np.r_[0, levels.cumsum()], np.arange(15, n_bands)
+    starts = 2 * bands // 3
+    before = (sums[bands] - sums[starts]) / (bands - starts)
+    after = np.maximum(levels[bands], (sums[-1] - sums[bands]) / (n_bands - bands))
+    if not (is_past := after < before - _CLIFF).any():
+        return rate / 2
+    # The edge is half way down.
+    first = is_past.argmax()
+    last = np.flatnonzero(levels[: bands[first]] >= before[first] - _CLIFF / 2)[-1]
+    return float((last + 1) * rate / 2 / n_bands)
+
+
+def _quantile(values: Array, fraction: float) -> Array:
+    """Along the first axis. For so few values a sort is far quicker than `numpy.quantile`."""
+    return np.sort(values, axis=0)[round(fraction * (len(values) - 1))]

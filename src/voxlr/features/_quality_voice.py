@@ -5,6 +5,7 @@ harmonics that move all the time.
 """
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -17,6 +18,7 @@ from voxlr._validation import Array
 _MAX_FRAMES = 96
 # Frames of 64 ms resolve a low voice. These of their bins span 90 to 3,100 Hz.
 _BINS = slice(6, 200)
+_BASS_END = 80
 # Combs with a spacing from 440 Hz down to 60 Hz, in a transform of 512 points over those bins.
 _PITCHES = slice(18, 135)
 # By chance, a comb explains a tenth of the fine structure of noise, and seldom a fifth.
@@ -27,19 +29,29 @@ _HELD = 0.7
 _UNCHANGED = 0.98
 
 
+class Voice(NamedTuple):
+    """The fractions of frames that are steady, held and voiced; the bass; the mean spectrum."""
+
+    steadiness: float
+    held: float
+    voicing: float
+    bass: float
+    spectrum: Array
+
+
 def power_spectra(samples: Array, starts: Array, size: int) -> Array:
     """The power spectrum of the frame at each start, less its mean, under a Hann window."""
     frames = sliding_window_view(samples, size)[starts].astype(np.float32, copy=False)
     frames -= frames.mean(axis=1, keepdims=True)
     frames *= _window(size)
     spectra = rfft(frames, overwrite_x=True)
-    return spectra.real**2 + spectra.imag**2
+    return np.square(np.abs(spectra))
 
 
-def voice(samples: Array, starts: Array, size: int, rate: int) -> tuple[float, float, float, Array]:
-    """The fractions of these frames that are steady, held and voiced; and their mean spectrum."""
+def voice(samples: Array, starts: Array, size: int, rate: int) -> Voice:
+    """Measure the frames of `size` samples at `starts`, through windows of twice that."""
     if len(samples) < 2 * size:
-        return 0.0, 0.0, 0.0, np.ones(size)
+        return Voice(0, 0, 0, 0, np.ones(size))
     count = min(len(starts), _MAX_FRAMES)
     starts = starts[np.linspace(0, len(starts) - 1, count).astype(int)] - size // 2
     lags = np.round(rate * np.array([[0], [-0.1], [0.1]])).astype(int)
@@ -53,13 +65,26 @@ def voice(samples: Array, starts: Array, size: int, rate: int) -> tuple[float, f
     fine = magnitude / uniform_filter1d(magnitude, 25)
     fine -= fine.mean(axis=2, keepdims=True)
 
-    depth = 2 * np.abs(rfft(fine[0], 512)[:, _PITCHES]).max(axis=1) / fine.shape[2]
+    combs = np.abs(rfft(fine[0], 512)[:, _PITCHES])
+    depth = 2 * combs.max(axis=1) / fine.shape[2]
     has_pitch = (depth > _COMB_DEPTH) & (depth**2 / 2 > _COMB_SHARE * fine[0].var(axis=1))
     likeness = _cosines(fine[0], fine[1:]) * is_inside
     is_held = (likeness > _HELD).any(axis=0)
     voicing = float(np.mean(has_pitch & ~is_held))
     steadiness = float(np.mean(_cosines(power[0], power[2]) * is_inside[1] > _UNCHANGED))
-    return steadiness, float(is_held.mean()), voicing, whole[0].mean(axis=0)
+    pitches = 512 / (_PITCHES.start + combs.argmax(axis=1))
+    bass = _bass(whole[0, has_pitch], pitches[has_pitch])
+    return Voice(steadiness, float(is_held.mean()), voicing, bass, whole[0].mean(axis=0))
+
+
+def _bass(spectra: Array, pitches: Array) -> float:
+    """The first harmonic against the rest, in dB. A fixed low band would miss a high voice."""
+    if len(spectra) == 0:
+        return 0.0
+    sums, rows = spectra[:, :_BASS_END].cumsum(axis=1, dtype=float), np.arange(len(spectra))
+    low, high = (sums[rows, np.round(times * pitches).astype(int)] for times in (0.5, 1.5))
+    ratios = (high - low) / (sums[:, -1] - high + 1e-30)
+    return float(10 * np.log10(np.median(ratios) + 1e-8))
 
 
 def _cosines(first: Array, second: Array) -> Array:

@@ -18,8 +18,8 @@ _LIMITS = {
     "bandwidth": (3000, np.inf),
     "speech_seconds": (2, np.inf),
 }
-_MEASURES = "speech_seconds dynamic_range band_range steadiness voicing clipping balance bass"
-_MEASURES += " bandwidth length count"
+_MEASURES = "speech_seconds dynamic_range band_range noise_tilt steadiness voicing clipping"
+_MEASURES += " balance bass bandwidth length count"
 
 
 def from_version_1(node: Any, arrays: dict[str, Array]) -> Any:

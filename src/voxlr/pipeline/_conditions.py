@@ -1,7 +1,7 @@
 """Conditions: from a recording's quality to the doubts that it raises."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -31,7 +31,7 @@ class Doubt:
         The model's row or the test's column in the scores, or the recording's position.
     condition : str
         "unreadable", "no speech", "too little speech", "duration", "noise", "clipping", "tones",
-        "bandwidth", "length" or "unmeasured".
+        "bandwidth" or "length".
     message : str
         What was found, and what to do.
     is_void : bool
@@ -114,19 +114,19 @@ _GROSS: Limits = {
 _CLEAN: Limits = {**_GROSS, "speech_seconds": (2, np.inf), "band_range": (30, np.inf)}
 
 _RECALIBRATE = "calibrate the system on recordings like it"
-# For each measure: the condition, how to show a value, and what a low and a high one mean.
+# For each measure: the condition, the measure's name and unit, and what a low and a high one mean.
 _WORDS = {
-    "speech_seconds": ("duration", "{:.1f} s of speech", "is short", "is long"),
-    "band_range": ("noise", "{:.0f} dB between loud and quiet frames", "is noisy", ""),
-    "steadiness": ("tones", "{:.0%} of its loud frames steady", "", "has tones or music"),
-    "clipping": ("clipping", "{:.1%} of its samples at the peak", "", "is clipped"),
-    "bandwidth": ("bandwidth", "a band up to {:.0f} Hz", "has a narrow band", "has a wide band"),
-    "balance": ("bandwidth", "its high band at {:.0f} dB", "is muffled", "is thin"),
-    "bass": ("bandwidth", "its bass at {:.0f} dB", "has lost its low band", "has a rumble"),
-    "length": ("length", "a length of {:.3g}", "is a short vector", "is a long vector"),
+    "speech_seconds": ("duration", "its speech lasts", "{:.1f} s", "is short", "is long"),
+    "band_range": ("noise", "its range in each band is", "{:.0f} dB", "is noisy", ""),
+    "steadiness": ("tones", "its steady frames are", "{:.0%}", "", "has tones or music"),
+    "clipping": ("clipping", "its samples at the peak are", "{:.1%}", "", "is clipped"),
+    "bandwidth": ("bandwidth", "it ends at", "{:.0f} Hz", "has a narrow band", "has a wide band"),
+    "balance": ("bandwidth", "its high band is at", "{:.0f} dB", "is muffled", "is thin"),
+    "bass": ("bandwidth", "its bass is at", "{:.0f} dB", "has lost its low band", "booms"),
+    "length": ("length", "its length is", "{:.3g}", "is a short vector", "is a long vector"),
 }
 _FIXES = {
-    "duration": f"give another length of it, or {_RECALIBRATE}",
+    "duration": f"give a recording of another length, or {_RECALIBRATE}",
     "noise": f"give a cleaner one, or {_RECALIBRATE}",
     "tones": "cut out what is not speech",
     "clipping": f"give one that was recorded at a lower gain, or {_RECALIBRATE}",
@@ -176,13 +176,13 @@ class Conditions:
         """What lies outside the limits, once for each condition of each row."""
         found = set()
         for measure, (lowest, highest) in self.limits.items():
-            condition, shown, low, high = _WORDS[measure]
+            condition, subject, unit, low, high = _WORDS[measure]
             values = table[measure]
             for row in np.flatnonzero((values < lowest) | (values > highest)).tolist():
                 fault, limit = (low, lowest) if values[row] < lowest else (high, highest)
                 message = (
-                    f"{fault}: it has {shown.format(values[row])}, and the calibration holds only "
-                    f"to {shown.format(limit)}; {_FIXES[condition]}"
+                    f"{fault}: {subject} {unit.format(values[row])}, past the system's limit of "
+                    f"{unit.format(limit)}; {_FIXES[condition]}"
                 )
                 if (row, condition) not in found:
                     found.add((row, condition))
@@ -209,20 +209,20 @@ def void_doubt(row: np.void, error: str, name: object, side: str, index: int) ->
 
 def _limits(table: Array) -> Limits:
     """The range that a table covers, with a margin. A stray row or two widens nothing."""
-    seen = {}
-    for name in _WORDS:
-        if len(values := table[name][~np.isnan(table[name])]):
-            seen[name] = np.percentile(values, [1, 99]).tolist()
-    limits = {**_CLEAN, "speech_seconds": (0, np.inf)}
-    margins = {
-        "speech_seconds": lambda low, high: (0.7 * low, 4 * high),
-        "band_range": lambda low, _: (min(low - 3, _CLEAN["band_range"][0]), np.inf),
-        "steadiness": lambda _, high: (0, max(1.2 * high, _GROSS["steadiness"][1])),
-        "clipping": lambda _, high: (0, max(1.5 * high, _GROSS["clipping"][1])),
-        # The same telephone band ends at 4,000 Hz in one file, and at 4,400 Hz once upsampled.
-        "bandwidth": lambda low, high: (min(0.93 * low, max(0.85 * low, 3720)), 1.3 * high),
-        "balance": lambda low, high: (min(low - 10, -45), max(high + 10, 5)),
-        "bass": lambda low, high: (min(low - 5, -28), max(high + 10, 10)),
-        "length": lambda low, high: (low / 2, 2 * high),
+    margins: dict[str, Callable[..., tuple[float, float]]] = {
+        "speech_seconds": lambda low, _, high: (0.7 * low, 4 * high),
+        "band_range": lambda low, *_: (min(low - 3, _CLEAN["band_range"][0]), np.inf),
+        "steadiness": lambda *seen: (0, max(1.2 * seen[-1], _GROSS["steadiness"][1])),
+        "clipping": lambda *seen: (0, max(1.5 * seen[-1], _GROSS["clipping"][1])),
+        # One telephone band ends at 4,000 Hz in one file, and at 4,400 Hz once it is upsampled.
+        "bandwidth": lambda low, _, high: (min(0.93 * low, max(0.85 * low, 3720)), 1.3 * high),
+        # Voices differ by up to 28 dB from the median in these two, which few speakers do not show.
+        "balance": lambda low, mid, high: (min(low - 8, mid - 28), max(high + 8, mid + 28)),
+        "bass": lambda low, mid, high: (min(low - 8, mid - 28), max(high + 8, mid + 28)),
+        "length": lambda low, _, high: (low / 2, 2 * high),
     }
-    return limits | {name: margins[name](*ends) for name, ends in seen.items()}
+    limits = {**_CLEAN, "speech_seconds": (0, np.inf)}
+    for name, widen in margins.items():
+        if len(values := table[name][~np.isnan(table[name])]):
+            limits[name] = widen(*np.percentile(values, [1, 50, 99]).tolist())
+    return limits

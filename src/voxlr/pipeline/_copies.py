@@ -20,8 +20,9 @@ from voxlr.pipeline._reading import Encoded, Failure, as_floats, load_audio, rea
 _KINDS = ((True, False), (False, True), (True, True))
 _SHORTEST_SECONDS = 0.7
 _SNR_DB = (8, 30)
-# The noise's power falls as this power of frequency: 0 is white, 1 pink and 2 brown.
-_COLOURS = (0, 1.5)
+# The noise's power falls as this power of frequency: 0 is white, 1 pink and 2 brown. White
+# noise harms most, so it is drawn most.
+_COLOURS = (0, 0, 1, 2)
 
 
 def copies(
@@ -58,7 +59,7 @@ def _copy(
     if is_cut:
         signal = _cut(signal, _SHORTEST_SECONDS * rate, rng)
     if is_noisy:
-        noise = _noise(len(signal), rate, rng.uniform(*_COLOURS), rng)
+        noise = _noise(len(signal), rate, rng.choice(_COLOURS), rng)
         signal = signal + noise * np.float32(level * 10 ** (-rng.uniform(*_SNR_DB) / 20))
     return signal, rate
 

@@ -17,7 +17,9 @@ TABLE = np.dtype([(name, float) for name in NAMES])
 FRAME_SECONDS = 0.01
 # Above this band range, in dB, noise no longer touches the speech.
 _CLEAN = 40
-_BLOCK_TRIALS = 1 << 18
+# White, pink and brown noise differ in their tilt by about twice this, in dB.
+_ONE_COLOUR = 6
+_BLOCK_TRIALS = 1 << 16
 
 
 def unknown(count: int) -> Array:
@@ -52,6 +54,7 @@ def side_measures(table: Array) -> dict[str, Array]:
     return {
         "shortness": np.maximum(table["speech_seconds"], 0.25) ** -0.5,
         "noise": np.maximum(1 - table["band_range"] / _CLEAN, 0),
+        "tilt": table["noise_tilt"],
         "length": np.log(table["length"]),
         "count": 1 - 1 / np.maximum(table["count"], 1),
     }
@@ -59,14 +62,24 @@ def side_measures(table: Array) -> dict[str, Array]:
 
 def trial_measures(models: dict[str, Array], tests: dict[str, Array]) -> dict[str, Array]:
     """The measures of each trial. Only the enrolment's count tells one side from the other."""
-    measures = {}
-    for name, model in models.items():
-        if name == "count":
-            measures["count"] = np.broadcast_arrays(model, tests[name])[0]
-        else:
-            measures[f"least {name}"] = np.minimum(model, tests[name])
-            measures[f"most {name}"] = np.maximum(model, tests[name])
-    return measures
+    found = {}
+    for name in ("shortness", "noise", "length"):
+        if name in models:
+            found[f"least {name}"] = np.minimum(models[name], tests[name])
+            found[f"most {name}"] = np.maximum(models[name], tests[name])
+    if "count" in models:
+        found["count"] = np.broadcast_arrays(models["count"], tests["count"])[0]
+    if "shortness" in models:
+        found["both short"] = found["least shortness"] ** 2
+    if {"shortness", "noise", "tilt"} <= set(models):
+        # One colour of noise on both sides makes strangers alike. Every effect of noise grows with
+        # the duration, as the scores become surer.
+        likeness = np.exp(-np.abs(models["tilt"] - tests["tilt"]) / _ONE_COLOUR)
+        found["shared noise"] = np.sqrt(found["least noise"]) * likeness
+        for noise, shortness in ("least", "least"), ("most", "most"), ("shared", "most"):
+            product = found[f"{noise} noise"] * found[f"{shortness} shortness"]
+            found[f"{noise} noise by shortness"] = product
+    return found
 
 
 @part("quality-map")
