@@ -31,15 +31,28 @@ def imported_by(code):
     return set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
 
 
+def imports_of(name):
+    """What a module imports from voxlr, each as the parts of its dotted name."""
+    imports = []
+    for node in ast.walk(ast.parse(Path(import_module(name).__file__).read_text("utf-8"))):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            imports += [(prefix + alias.name).split(".") for alias in node.names]
+    return [parts for parts in imports if parts[0] == "voxlr" and len(parts) > 1]
+
+
 def test_a_module_imports_only_from_the_layers_above_it():
     for name in MODULES:
-        layer, imports = name.split(".")[1], []
-        for node in ast.walk(ast.parse(Path(import_module(name).__file__).read_text("utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                imports += [(prefix + alias.name).split(".") for alias in node.names]
-        used = {parts[1] for parts in imports if parts[0] == "voxlr"} & set(voxlr.__all__)
-        assert used <= {layer, *MAY_IMPORT.get(layer, [])}, name
+        layer, used = name.split(".")[1], {parts[1] for parts in imports_of(name)}
+        assert used & set(voxlr.__all__) <= {layer, *MAY_IMPORT.get(layer, [])}, name
+
+
+def test_no_package_imports_the_private_files_of_another():
+    for name in MODULES:
+        for imported in imports_of(name):
+            _, package, *rest = imported
+            if package != name.split(".")[1] and rest:
+                assert not rest[0].startswith("_"), f"{name} imports {'.'.join(imported)}"
 
 
 def test_importing_is_lazy_and_needs_no_optional_library():

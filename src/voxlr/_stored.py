@@ -43,6 +43,11 @@ class Stored(Lazy[Array]):
         return np.array([entry.position for entry in self.sources], dtype=int)
 
 
+def is_same_maker(first: Any, second: Any) -> bool:
+    """Whether two front ends, or two networks wherever their files are, encode alike."""
+    return bool(getattr(first, "id", first) == getattr(second, "id", second))
+
+
 def audio_of(store: Stored) -> Lazy | None:
     """The audio of each recording, unless the store was opened from its folder alone."""
     return None if store._audio is None else store._audio.take(store.kept.tolist())

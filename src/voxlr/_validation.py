@@ -164,4 +164,4 @@ def as_trials(trials: Sequence[ArrayLike], n_models: int, n_tests: int) -> tuple
                 f"trials names {kind} {outside[0]}, but there are {count} {kind}s; "
                 f"use indices from 0 to {count - 1}"
             )
-    return sides[0].astype(np.intp), sides[1].astype(np.intp)
+    return sides[0].astype(np.intp, copy=False), sides[1].astype(np.intp, copy=False)

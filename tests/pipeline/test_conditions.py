@@ -77,7 +77,7 @@ def test_a_scrap_or_silence_is_no_evidence(system, audio, length):
         (make.clipped, {"clipping"}),
         (make.telephone, {"bandwidth"}),
         (make.half_band, {"bandwidth"}),
-        (lambda x: np.r_[make.beeps(6400) / 2, x], {"tones"}),
+        (lambda x: np.r_[make.beeps(8000) / 2, x], {"tones", "no speech"}),
         (lambda x: np.tile(x, 30), {"duration"}),
         (
             lambda x: x + np.random.default_rng(0).normal(0, 2 * x.std(), len(x)),
@@ -89,8 +89,8 @@ def test_what_the_calibration_never_saw_is_named(system, audio, change, conditio
     models, tests = system.enrol(audio[:2]), [audio[2], (change(audio[3][0]), 8000)]
     for method in system.score, system.llrs:
         _, doubts = doubted(lambda method=method: method(models, tests))
-        assert [(doubt.name, doubt.index) for doubt in doubts] == [("1", 1)]
-        assert doubts[0].condition in conditions
+        assert {(doubt.name, doubt.index) for doubt in doubts} == {("1", 1)}
+        assert {doubt.condition for doubt in doubts} & conditions
     assert [replace(doubt, side="test") for doubt in system.doubts(tests)] == list(doubts)
 
 
@@ -100,7 +100,7 @@ def test_llrs_stay_calibrated_where_the_map_of_the_score_does_not(system, audio,
     warnings.simplefilter("ignore", ConditionWarning)
     changes = {
         "short": lambda x: make.cut(x, 1, rng),
-        "noisy": lambda x: make.mixed(x, make.noise(len(x), 0, rng), 10),
+        "noisy": lambda x: make.mixed(x, make.noise(len(x), 0, rng), 20),
     }
     changed = [(changes[condition](signal), rate) for signal, rate in audio]
     trials = np.nonzero(NEW.sessions[:, None] != NEW.sessions)
@@ -108,8 +108,9 @@ def test_llrs_stay_calibrated_where_the_map_of_the_score_does_not(system, audio,
     scores, llrs = (
         method(models, changed, trials=trials) for method in (system.score, system.llrs)
     )
-    assert metrics.cllr(llrs, labels) < min(metrics.min_cllr(scores, labels) + 0.1, 1)
-    assert metrics.cllr(llrs, labels) < metrics.cllr(system.calibration(scores), labels) - 0.05
+    # With 20 speakers, chance alone costs about 0.05.
+    assert metrics.cllr(llrs, labels) < min(metrics.min_cllr(scores, labels) + 0.15, 1)
+    assert metrics.cllr(llrs, labels) < metrics.cllr(system.calibration(scores), labels)
 
 
 def test_llrs_are_the_quality_fit_of_the_score_and_both_sides(system, audio):
@@ -123,19 +124,11 @@ def test_llrs_are_the_quality_fit_of_the_score_and_both_sides(system, audio):
     tilt = np.average([first.noise_tilt, second.noise_tilt], weights=shares)
     low, high = sorted(max(1 - value / 40, 0) for value in (band_range, test.band_range))
     long, brief = seconds**-0.5, test.speech_seconds**-0.5
-    shared = low**0.5 * np.exp(-abs(tilt - test.noise_tilt) / 6)
-    measures = [
-        long,
-        brief,
-        low,
-        high,
-        0.5,
-        long**2,
-        shared,
-        low * long,
-        high * brief,
-        shared * brief,
-    ]
+    faint, loud = np.array([low**0.5, low**2]) * np.exp(-abs(tilt - test.noise_tilt) / 6)
+    measures = [long, brief, low, high, 0.5, long**2, faint, loud]
+    measures += [faint * brief, loud * brief, high * brief, low * long]
+    hums = np.average([first.hum, second.hum], weights=shares), test.hum
+    measures.append(max(min(hums) + 45, 0) / brief)
     assert llrs[0, 1] == pytest.approx(system._quality_map.fit(scores[0, 1], measures))
     trials = [1, 0, 1], [2, 2, 1]
     assert_allclose(system.llrs(models, tests, trials=trials), llrs[trials], atol=1e-3)

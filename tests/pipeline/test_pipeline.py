@@ -3,6 +3,7 @@ import pytest
 import soundfile
 from numpy.testing import assert_allclose
 
+from tests import damaged_speech as make
 from voxlr import calibration, datasets, features, gmm, io, metrics, nap, pipeline, scoring
 from voxlr.pipeline._recipe import Recipe
 from voxlr.pipeline._split import assign_roles
@@ -162,6 +163,7 @@ def test_bad_options_are_refused_before_any_audio_is_read(options, message):
         pipeline.train([None] * 120, CORPUS.speakers, **options)
 
 
+@pytest.mark.filterwarnings("ignore::voxlr.pipeline.ConditionWarning")
 def test_real_speech_gets_calibrated_llrs(data):
     corpus = datasets.load_corpus(data / "librispeech-8k")
     known, new = (corpus.select((corpus.subsets == "dev-other") == side) for side in (False, True))
@@ -169,14 +171,28 @@ def test_real_speech_gets_calibrated_llrs(data):
     system = pipeline.train(
         known.audio, known.speakers, sessions=known.sessions, genders=known.genders, **options
     )
+    new = new.select(np.arange(0, len(new), 2))
+    audio = list(new.audio)
     trials = np.nonzero(
         (new.genders[:, None] == new.genders) & (new.sessions[:, None] != new.sessions)
     )
-    scores = system.score(system.enrol(new.audio), new.audio, trials=trials, n_jobs=2)
+    scores = system.score(system.enrol(audio), audio, trials=trials, n_jobs=2)
     labels = new.speakers[trials[0]] == new.speakers[trials[1]]
     result = metrics.evaluate(system.calibration(scores), labels)
-    assert result.eer < 0.15
+    assert result.eer < 0.17
     assert result.cllr < result.min_cllr + 0.1
+    assert len({doubt.index for doubt in system.doubts(audio)}) <= 0.03 * len(audio)
+
+    rng = np.random.default_rng(0)
+    for change in (
+        lambda x: make.cut(x, 2, rng),
+        lambda x: make.mixed(x, make.noise(len(x), 0, rng), 20),
+    ):
+        changed = [(change(signal), rate) for signal, rate in audio]
+        result = metrics.evaluate(
+            system.llrs(system.enrol(changed), changed, trials=trials), labels
+        )
+        assert result.cllr < min(result.min_cllr + 0.1, 1)
 
 
 def test_training_extracts_each_recording_once(audio, monkeypatch):

@@ -2,22 +2,15 @@
 
 from collections.abc import Sequence
 from functools import partial
-from math import ceil
 from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from voxlr._audio import resample
 from voxlr._lazy import Lazy, as_lazy
 from voxlr._parallel import map_chunks, progress_bar, stack
-from voxlr._validation import Array, as_sample_rate
-from voxlr.embeddings._network import INT16, Network, forward
-from voxlr.embeddings._runtime import session_of
-from voxlr.features import as_samples
-
-# A network's memory grows with its input, and its accuracy hardly does beyond this.
-_PIECE_SECONDS = 40
+from voxlr._validation import Array
+from voxlr.embeddings._network import Network
 
 
 def embed(
@@ -70,7 +63,7 @@ def embed(
     items = as_lazy(audio, "audio")
     if isinstance(audio, tuple) and isinstance(audio[-1], Real):
         raise ValueError("audio is one (signal, sample_rate) pair; put it in a list")
-    session_of(network.path, network.digest)
+    network.check()
     with progress_bar(progress, "embeddings", len(items)) as bar:
         return stack(map_chunks(partial(_embed_each, network), items, n_jobs, bar), len(items))
 
@@ -84,24 +77,7 @@ def _embed_each(network: Network, audio: Lazy) -> Array:
                 "read a file with voxlr.io.read_audio"
             )
         try:
-            vectors[row] = _embed_one(network, *pair)
+            vectors[row] = network(*pair)
         except ValueError as error:
             raise ValueError(f"recording {name}: {error}") from error
     return vectors
-
-
-def _embed_one(network: Network, signal: ArrayLike, sample_rate: int) -> Array:
-    (samples, factor), rate = as_samples(signal), as_sample_rate(sample_rate)
-    if len(samples) == 0:
-        raise ValueError("signal is empty; leave it out")
-    pieces = np.array_split(samples, ceil(len(samples) / (_PIECE_SECONDS * rate)))
-    vectors = []
-    for piece in [piece for piece in pieces if piece.min() < piece.max()] or pieces[:1]:
-        floats = np.multiply(piece, factor / INT16, dtype=np.float32)
-        vectors.append(forward(network, resample(floats, rate, network.sample_rate)).ravel())
-    if not np.isfinite(vectors).all():
-        raise ValueError(
-            f"{network} gives NaN or infinity for these {len(samples) / rate:.3g} s of audio; "
-            "give it a longer recording, with speech in it"
-        )
-    return np.mean(vectors, axis=0)

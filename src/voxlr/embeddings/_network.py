@@ -2,17 +2,23 @@
 
 import hashlib
 from dataclasses import astuple, dataclass, replace
+from math import ceil
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from voxlr._validation import Array
+from voxlr._audio import resample
+from voxlr._signal import as_samples
+from voxlr._validation import Array, as_sample_rate
 from voxlr.embeddings._nemo import nemo_features
 from voxlr.embeddings._runtime import session_of
 from voxlr.features import fbank
 
 INT16 = 2.0**15
+# A network's memory grows with its input, and its accuracy hardly does beyond this.
+_PIECE_SECONDS = 40
 _LOG_FLOOR = np.log(np.finfo(np.float32).eps)
 INPUT_TYPES = {"tensor(float)": "f4", "tensor(float16)": "f2", "tensor(double)": "f8"}
 LENGTH_TYPES = {"tensor(int64)": "i8", "tensor(int32)": "i4"}
@@ -81,6 +87,40 @@ class Network:
     def id(self) -> str:
         """A short digest of the weights and the front end, wherever the file is."""
         return hashlib.sha256(repr(astuple(replace(self, path=""))).encode()).hexdigest()[:8]
+
+    def __call__(self, signal: ArrayLike, sample_rate: int) -> Array:
+        """The embedding of one signal, as `embed` gives it.
+
+        Parameters
+        ----------
+        signal : (samples,)
+            Floats in [-1, 1], or integers.
+        sample_rate : int
+            In Hz.
+
+        Returns
+        -------
+        vector : (D,), float32
+            As the network gives it.
+        """
+        (samples, factor), rate = as_samples(signal), as_sample_rate(sample_rate)
+        if len(samples) == 0:
+            raise ValueError("signal is empty; leave it out")
+        pieces = np.array_split(samples, ceil(len(samples) / (_PIECE_SECONDS * rate)))
+        vectors = []
+        for piece in [piece for piece in pieces if piece.min() < piece.max()] or pieces[:1]:
+            floats = np.multiply(piece, factor / INT16, dtype=np.float32)
+            vectors.append(forward(self, resample(floats, rate, self.sample_rate)).ravel())
+        if not np.isfinite(vectors).all():
+            raise ValueError(
+                f"{self} gives NaN or infinity for these {len(samples) / rate:.3g} s of audio; "
+                "give it a longer recording, with speech in it"
+            )
+        return np.mean(vectors, axis=0)
+
+    def check(self) -> None:
+        """Raise an error if the file is gone, or has changed since it was loaded."""
+        session_of(self.path, self.digest)
 
 
 def forward(network: Network, samples: Array) -> Array:

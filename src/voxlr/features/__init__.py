@@ -12,7 +12,6 @@ from voxlr.features._front_end import FrontEnd, extract
 from voxlr.features._mfcc import mfcc
 from voxlr.features._normalize import cmvn, warp
 from voxlr.features._quality import Quality, quality
-from voxlr.features._signal import as_samples as as_samples
 from voxlr.features._vad import energy_vad
 
 __all__ = [

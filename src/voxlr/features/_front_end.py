@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from voxlr._signal import without_offset
 from voxlr._validation import Array, as_sample_rate, check_choice, check_count
 from voxlr.features._deltas import deltas
 from voxlr.features._mfcc import cepstra, mfcc
 from voxlr.features._normalize import cmvn, warp
 from voxlr.features._settings import analysis
-from voxlr.features._signal import without_offset
 from voxlr.features._vad import RULES, energy_vad
 
 _MFCC_DEFAULTS = mfcc.__kwdefaults__ or {}

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from voxlr._files import PathLike
-from voxlr._lazy import Lazy, as_lazy
+from voxlr._lazy import as_lazy
 from voxlr._stored import Stored
 from voxlr._validation import Array
-from voxlr.embeddings import Network, embed
+from voxlr.embeddings import Network
 from voxlr.features import FrontEnd
 from voxlr.io._store_folder import EMBEDDINGS, FEATURES, Folder
 
@@ -169,8 +168,8 @@ def store_embeddings(
     if not isinstance(network, Network):
         raise ValueError(f"network is {network!r}; give one from embeddings.load_network(path)")
     place = Folder(folder, EMBEDDINGS)
-    place.claim(network)
-    place.fill(items, partial(_embed, network), n_jobs, progress)
+    network.check()
+    place.fill(items, place.claim(network), n_jobs, progress)
     return EmbeddingStore(*place.open(items))
 
 
@@ -196,7 +195,3 @@ def open_embeddings(folder: PathLike) -> EmbeddingStore:
     store_embeddings : Fills the folder.
     """
     return EmbeddingStore(*Folder(folder, EMBEDDINGS).open(None))
-
-
-def _embed(network: Network, signal: Array, sample_rate: int) -> Array:
-    return embed(network, Lazy(tuple, [(signal, sample_rate)], ["given"]))[0]

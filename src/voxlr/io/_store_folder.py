@@ -14,7 +14,7 @@ import numpy as np
 from voxlr._files import PathLike, atomic_write, read_npy
 from voxlr._lazy import Lazy
 from voxlr._parallel import map_chunks, progress_bar
-from voxlr._stored import Entry
+from voxlr._stored import Entry, is_same_maker
 from voxlr._validation import Array
 from voxlr._warnings import warn
 from voxlr.features import Quality, quality
@@ -43,7 +43,7 @@ class Folder:
                 continue
             if not is_used:
                 (self.root / name).unlink()
-            elif _identity(stored := load(self.root / name)) != _identity(maker):
+            elif not is_same_maker(stored := load(self.root / name), maker):
                 raise ValueError(
                     f"{self.root} holds {kind} of {stored}, not {maker}; use another folder"
                 )
@@ -90,10 +90,6 @@ class Folder:
         kept = np.flatnonzero(index["files"] != "").tolist()
         entries = [Entry(str(self.root / index["files"][i]), i, measures[i].item()) for i in kept]
         return _read, entries, index["ids"][kept].tolist(), index["failures"], audio, load(maker)
-
-
-def _identity(maker: Any) -> Any:
-    return getattr(maker, "id", maker)
 
 
 def _store_chunk(root: Path, encode: Encode, audio: Lazy) -> list[tuple[str, tuple, str]]:

@@ -176,6 +176,8 @@ class ByGender:
             branch, models = self.branches[gender], enrolled[gender]
             if trials is None:
                 result[:, is_member] = branch.score(models, items, None, every, work)
+            elif is_member.all():
+                result[:] = branch.score(models, items, trials, every, work)
             elif (chosen := is_member[trials[0]]).any():
                 rows = is_member.cumsum()[trials[0][chosen]] - 1
                 used, columns = compact(trials[1][chosen], len(items))
@@ -187,4 +189,6 @@ def compact(indices: Array, count: int) -> tuple[Array, Array]:
     """Which of `count` items the indices name, and each index's place among those."""
     is_used = np.zeros(count, bool)
     is_used[indices] = True
+    if is_used.all():
+        return np.arange(count), indices
     return np.flatnonzero(is_used), (is_used.cumsum() - 1)[indices]

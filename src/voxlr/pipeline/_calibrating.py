@@ -18,10 +18,10 @@ from voxlr.calibration import (
 )
 from voxlr.pipeline._conditions import Conditions, warn_of
 from voxlr.pipeline._copies import copies
+from voxlr.pipeline._encoded import Encoded
 from voxlr.pipeline._encoders import Work
 from voxlr.pipeline._engine import Engine
 from voxlr.pipeline._measures import QualityMap, side_measures, trial_measures
-from voxlr.pipeline._reading import Encoded
 from voxlr.pipeline._sides import Side
 from voxlr.pipeline._split import sample
 

@@ -10,19 +10,22 @@ from scipy.fft import irfft, next_fast_len, rfftfreq
 
 from voxlr._audio import resample
 from voxlr._lazy import Lazy
+from voxlr._signal import as_floats
 from voxlr._validation import Array
-from voxlr.features import FrontEnd
+from voxlr.pipeline._encoded import Encoded
 from voxlr.pipeline._encoders import Encoder, Work
 from voxlr.pipeline._measures import FRAME_SECONDS
-from voxlr.pipeline._reading import Encoded, Failure, as_floats, load_audio, read
+from voxlr.pipeline._reading import fixed_rate, highest_rate, read
+from voxlr.pipeline._recordings import Failure, load_audio
 
 # Whether each kind of copy is cut, and whether it has noise added.
 _KINDS = ((True, False), (False, True), (True, True))
 _SHORTEST_SECONDS = 0.7
 _SNR_DB = (8, 30)
 # The noise's power falls as this power of frequency: 0 is white, 1 pink and 2 brown. White
-# noise harms most, so it is drawn most.
-_COLOURS = (0, 0, 1, 2)
+# noise harms most, so it is drawn most. None is the hum of the mains.
+_COLOURS = (0, 0, 1, 2, None)
+_MAINS_HZ, _HARMONICS = 50, 12
 
 
 def copies(
@@ -35,31 +38,36 @@ def copies(
     """Each kind of copy of every recording. Without their audio, frames can still be cut."""
     if audio is None:
         return [_cut_frames(whole, rng)] if encoders[0].makes == "frames" else []
-    rate = max(encoder.maker.sample_rate for encoder in encoders if encoder.maker)
-    is_fixed = all(isinstance(encoder.maker, FrontEnd) for encoder in encoders)
-    found = []
+    rates, found = (fixed_rate(encoders), highest_rate(encoders)), []
     for is_cut, is_noisy in _KINDS:
         seeds = rng.integers(2**63, size=len(audio)).tolist()
         sources = list(zip(audio.names, audio.sources, seeds, strict=True))
-        make = partial(_copy, audio.load, rate, is_fixed, is_cut, is_noisy)
+        make = partial(_copy, audio.load, *rates, is_cut, is_noisy)
         found.append(read(encoders, Lazy(make, sources, audio.names), work))
     return found
 
 
 def _copy(
-    load: Callable[[Any], Any], rate: int, is_fixed: bool, is_cut: bool, is_noisy: bool, source: Any
+    load: Callable[[Any], Any],
+    fixed: int | None,
+    highest: int,
+    is_cut: bool,
+    is_noisy: bool,
+    source: Any,
 ) -> tuple[Array, int]:
     name, original, seed = source
-    audio = load_audio(load, name, original, rate if is_fixed else None)
+    audio = load_audio(load, name, original, fixed)
     if isinstance(audio, Failure):
         raise audio.error
-    rate = min(rate, audio[1])
+    rate = min(highest, audio[1])
     signal, rng = resample(as_floats(audio[0]), audio[1], rate), np.random.default_rng(seed)
     level = signal.std()
     if is_cut:
         signal = _cut(signal, _SHORTEST_SECONDS * rate, rng)
     if is_noisy:
-        noise = _noise(len(signal), rate, rng.choice(_COLOURS), rng)
+        colour = _COLOURS[rng.integers(len(_COLOURS))]
+        length = len(signal)
+        noise = _hum(length, rate) if colour is None else _noise(length, rate, colour, rng)
         signal = signal + noise * np.float32(level * 10 ** (-rng.uniform(*_SNR_DB) / 20))
     return signal, rate
 
@@ -78,6 +86,14 @@ def _noise(length: int, rate: int, colour: float, rng: np.random.Generator) -> A
     spectrum = rng.standard_normal(2 * len(gains), np.float32).view(np.complex64)
     noise = irfft(spectrum * gains, size)[:length]
     return noise / noise.std()
+
+
+def _hum(length: int, rate: int) -> Array:
+    """The same in every copy, as from one recorder: the case that makes strangers most alike."""
+    orders = np.arange(1, _HARMONICS + 1)[:, None]
+    phases = orders * _MAINS_HZ * np.arange(rate // 10) / rate
+    cycles = (np.sin(2 * np.pi * phases) / orders).sum(axis=0)
+    return np.resize(cycles / cycles.std(), length).astype(np.float32)
 
 
 def _cut_frames(whole: Encoded, rng: np.random.Generator) -> Encoded:

@@ -1,14 +1,14 @@
 """Encoders: from a recording to what a scorer takes, frames or a vector."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeAlias, TypedDict
+from typing import ClassVar, TypeAlias, TypedDict
 
 import numpy as np
 
 from voxlr._lazy import Lazy
 from voxlr._parts import part
 from voxlr._validation import Array
-from voxlr.embeddings import Extractor, Network, embed, ivectors
+from voxlr.embeddings import Extractor, Network, ivectors
 from voxlr.features import FrontEnd
 
 # Frames may stay on disk. Vectors are the rows of one array.
@@ -105,10 +105,10 @@ class Embeddings(Encoder):
         return self.network
 
     def check(self) -> None:
-        self.encode(np.sin(np.arange(16000) ** 1.5) / 2, 16000)
+        self.network.check()
 
     def encode(self, signal: Array, sample_rate: int) -> Array:
-        return embed(self.network, Lazy(tuple, [(signal, sample_rate)], ["given"]))[0]
+        return self.network(signal, sample_rate)
 
     def finish(self, items: Lazy[Array], work: Work) -> Array:
         return np.array(list(items))
@@ -127,8 +127,3 @@ class Vectors(Encoder):
 
     def finish(self, items: Lazy[Array], work: Work) -> Array:
         return np.asarray(items.sources)
-
-
-def is_same_maker(first: Any, second: Any) -> bool:
-    """Whether two front ends, or two networks wherever their files are, encode alike."""
-    return bool(getattr(first, "id", first) == getattr(second, "id", second))

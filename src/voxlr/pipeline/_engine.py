@@ -12,8 +12,8 @@ from voxlr._parts import part
 from voxlr._validation import Array
 from voxlr.gmm import GMM, log_likelihood
 from voxlr.pipeline._branch import ALL, ByGender, Enrolled
+from voxlr.pipeline._encoded import Encoded
 from voxlr.pipeline._encoders import Encoder, Work
-from voxlr.pipeline._reading import Encoded
 from voxlr.pipeline._scorers import Pairs, joined
 from voxlr.pipeline._sides import Side
 
@@ -89,8 +89,10 @@ class Engine:
             sides.append(Side.of(encoded, np.arange(batch.start, batch.stop), count))
             good = np.flatnonzero(encoded.is_encoded)
             where: tuple = (slice(None), batch.start + good)
-            pairs = None
-            if trials is not None:
+            pairs = trials
+            if len(good) == count:
+                where = (...,)
+            elif trials is not None:
                 places = np.full(count, -1)
                 places[batch.start + good] = np.arange(len(good))
                 where = (is_here := places[trials[1]] >= 0,)

@@ -17,6 +17,7 @@ TABLE = np.dtype([(name, float) for name in NAMES])
 FRAME_SECONDS = 0.01
 # Above this band range, in dB, noise no longer touches the speech.
 _CLEAN = 40
+_FAINT_HUM = -45
 # White, pink and brown noise differ in their tilt by about twice this, in dB.
 _ONE_COLOUR = 6
 _BLOCK_TRIALS = 1 << 16
@@ -29,10 +30,12 @@ def unknown(count: int) -> Array:
     return table
 
 
-def table_of(rows: list[tuple[float, ...] | None]) -> Array:
-    """A table from the fields of each recording's `Quality`, or None."""
+def table_of(rows: list[tuple[float, ...] | None], sample_rate: int) -> Array:
+    """A table from the fields of each recording's `Quality`, or None, as heard at a rate."""
     blank = (np.nan,) * (len(NAMES) - 2)
-    return np.array([(*(row or blank), np.nan, 1) for row in rows], TABLE)
+    table = np.array([(*(row or blank), np.nan, 1) for row in rows], TABLE)
+    table["bandwidth"] = np.minimum(table["bandwidth"], sample_rate / 2)
+    return table
 
 
 def pooled(table: Array, owners: Array, count: int) -> Array:
@@ -55,6 +58,7 @@ def side_measures(table: Array) -> dict[str, Array]:
         "shortness": np.maximum(table["speech_seconds"], 0.25) ** -0.5,
         "noise": np.maximum(1 - table["band_range"] / _CLEAN, 0),
         "tilt": table["noise_tilt"],
+        "hum": np.maximum(table["hum"] - _FAINT_HUM, 0),
         "length": np.log(table["length"]),
         "count": 1 - 1 / np.maximum(table["count"], 1),
     }
@@ -75,10 +79,16 @@ def trial_measures(models: dict[str, Array], tests: dict[str, Array]) -> dict[st
         # One colour of noise on both sides makes strangers alike. Every effect of noise grows with
         # the duration, as the scores become surer.
         likeness = np.exp(-np.abs(models["tilt"] - tests["tilt"]) / _ONE_COLOUR)
-        found["shared noise"] = np.sqrt(found["least noise"]) * likeness
-        for noise, shortness in ("least", "least"), ("most", "most"), ("shared", "most"):
-            product = found[f"{noise} noise"] * found[f"{shortness} shortness"]
-            found[f"{noise} noise by shortness"] = product
+        noises = {
+            "faint shared noise": np.sqrt(found["least noise"]) * likeness,
+            "loud shared noise": found["least noise"] ** 2 * likeness,
+        }
+        found |= noises
+        for name, values in (noises | {"most noise": found["most noise"]}).items():
+            found[f"{name} by shortness"] = values * found["most shortness"]
+        found["least noise by shortness"] = found["least noise"] * found["least shortness"]
+    if {"shortness", "hum"} <= set(models):
+        found["shared hum"] = np.minimum(models["hum"], tests["hum"]) / found["most shortness"]
     return found
 
 

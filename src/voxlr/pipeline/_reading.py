@@ -1,114 +1,29 @@
 """Recordings of any accepted kind, through a system's encoders, with their quality."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple
 from functools import partial
-from itertools import cycle
-from numbers import Real
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import numpy as np
 
-from voxlr._audio import AudioFile, resample
-from voxlr._lazy import FileSource, Lazy, as_lazy
-from voxlr._mixture import as_frames
+from voxlr._audio import resample
+from voxlr._lazy import Lazy
 from voxlr._parallel import map_chunks, progress_bar
-from voxlr._stored import Stored, audio_of
-from voxlr._validation import Array, as_numbers
-from voxlr.features import FrontEnd, as_samples, quality
-from voxlr.pipeline._encoders import Encoder, Items, Vectors, Work, is_same_maker
+from voxlr._signal import as_floats
+from voxlr._stored import Stored, audio_of, is_same_maker
+from voxlr._validation import Array
+from voxlr.features import FrontEnd, quality
+from voxlr.pipeline._encoded import Encoded
+from voxlr.pipeline._encoders import Encoder, Vectors, Work
 from voxlr.pipeline._measures import FRAME_SECONDS, table_of, unknown
+from voxlr.pipeline._recordings import Failure, as_vectors, load_audio, load_frames
 
 # Audio is encoded in batches. The first shows how many recordings fill this much memory.
 _FIRST_BATCH, _BATCH_BYTES = 64, 1 << 28
-_GIVE_AUDIO = (
-    "give a path, a pair (signal, sample_rate) as io.read_audio returns it, or a store from "
-    "io.store_features or io.store_embeddings"
-)
 
-
-class Failure(NamedTuple):
-    """Why a recording has no encoding. Audio that was read, but is silent or tiny, is `empty`."""
-
-    error: Exception
-    is_empty: bool = False
-
-
-@dataclass(frozen=True, eq=False)
-class Encoded:
-    """What each encoder made of each recording, before `Encoder.finish`, and their quality."""
-
-    made: tuple[Lazy[Array], ...]
-    quality: Array
-    failures: dict[int, Failure]
-
-    def __len__(self) -> int:
-        return len(self.quality)
-
-    @property
-    def names(self) -> Sequence[object]:
-        return self.made[0].names
-
-    @property
-    def is_encoded(self) -> Array:
-        mask = np.ones(len(self), bool)
-        mask[list(self.failures)] = False
-        return mask
-
-    @classmethod
-    def join(cls, batches: list[Self]) -> Self:
-        starts = np.cumsum([0, *map(len, batches)]).tolist()
-        failures = {
-            start + row: failure
-            for batch, start in zip(batches, starts, strict=False)
-            for row, failure in batch.failures.items()
-        }
-        names = [name for batch in batches for name in batch.names]
-        made = tuple(
-            Lazy(np.asarray, [item for items in parts for item in items], names)
-            for parts in zip(*(batch.made for batch in batches), strict=True)
-        )
-        return cls(made, np.concatenate([batch.quality for batch in batches]), failures)
-
-    def take(self, rows: Array) -> Self:
-        places = rows.tolist()
-        failures = {
-            new: self.failures[old] for new, old in enumerate(places) if old in self.failures
-        }
-        made = tuple(_take(items, rows) for items in self.made)
-        return replace(self, made=made, quality=self.quality[rows], failures=failures)
-
-    def finish(self, encoders: Sequence[Encoder], work: Work) -> dict[str, Items]:
-        """The frames and the vectors that scorers take. No recording may have failed."""
-        # Frames and their i-vectors share one first step.
-        pairs = zip(encoders, cycle(self.made), strict=False)
-        return {encoder.gives: encoder.finish(items, work) for encoder, items in pairs}
-
-
-def is_audio(item: Any) -> bool:
-    """Whether a recording is a pair (signal, sample_rate)."""
-    is_pair = isinstance(item, tuple | list) and len(item) == 2
-    return is_pair and isinstance(item[1], Real) and not isinstance(item[0], Real)
-
-
-def is_path(item: Any) -> bool:
-    return isinstance(item, str | os.PathLike)
-
-
-def as_recordings(recordings: Any, name: str = "recordings") -> Lazy:
-    """Any sequence of recordings as a `Lazy`. Paths become files to read, under their own names."""
-    if is_audio(recordings) or is_path(recordings):
-        raise ValueError(f"{name} is one recording; put it in a list")
-    items = as_lazy(recordings, name)
-    if isinstance(recordings, Lazy) or not any(map(is_path, items.sources)):
-        return items
-    sources = [
-        AudioFile(os.path.abspath(item)) if is_path(item) else item for item in items.sources
-    ]
-    pairs = zip(items.sources, items.names, strict=True)
-    names = [os.fspath(item) if is_path(item) else index for item, index in pairs]
-    return Lazy(_read_if_file, sources, names)
+# What each encoder made of a recording, its measures, and its failure.
+_Row = tuple[list[Array], tuple[float, ...] | None, Failure | None]
 
 
 def read(
@@ -123,7 +38,7 @@ def read(
         return _read_store(encoders, items, wanted)
     if encoders[0].maker is None:
         named = list(zip(items.names, items.sources, strict=True))
-        frames = Lazy(partial(_load_frames, items.load), named, items.names)
+        frames = Lazy(partial(load_frames, items.load), named, items.names)
         return Encoded((frames,), _timed(unknown(len(items)), frames, wanted), {})
 
     jobs = Lazy(tuple, list(zip(items.names, items.sources, wanted, strict=True)), items.names)
@@ -133,7 +48,7 @@ def read(
         made, measures, failures = zip(*(row for chunk in chunks for row in chunk), strict=True)
     return Encoded(
         tuple(Lazy(np.asarray, column, items.names) for column in zip(*made, strict=True)),
-        table_of(list(measures)),
+        table_of(list(measures), highest_rate(encoders)),
         {index: failure for index, failure in enumerate(failures) if failure},
     )
 
@@ -169,84 +84,45 @@ def audio_in(encoders: Sequence[Encoder], items: Lazy) -> Lazy | None:
     return None if encoders[0].maker is None else items
 
 
-def first_rate(items: Lazy) -> int | None:
-    """The sample rate of the first recording that can be read, or None if they are not audio."""
-    errors = []
-    for source in items.sources:
-        try:
-            item = items.load(source)
-            item = AudioFile(os.path.abspath(item)).read() if is_path(item) else item
-            return item[1] if is_audio(item) else None
-        except (OSError, ValueError) as error:
-            errors.append(error)
-    raise errors[0]
-
-
-def load_audio(load: Callable[[Any], Any], name: object, source: Any, rate: int | None) -> Any:
-    """A recording's (signal, sample_rate), or a `Failure`. A file is resampled to `rate`."""
-    try:
-        item = load(source)
-        is_file = isinstance(source, FileSource) or is_path(item)
-        item = AudioFile(os.path.abspath(item)).read() if is_path(item) else item
-        if is_file and rate is not None and is_audio(item):
-            return resample(item[0], item[1], rate), rate
-    except (OSError, ValueError) as error:
-        return Failure(error)
-    if not is_audio(item):
-        raise ValueError(f"recording {name} is not audio; {_GIVE_AUDIO}")
-    if rate is not None and item[1] != rate:
-        raise ValueError(
-            f"recording {name}: the audio is at {item[1]} Hz but the front end is at {rate} Hz; "
-            f"give its path, or resample it with read_audio(path, sample_rate={rate})"
-        )
-    return item
-
-
 def _encode_chunk(
     encoders: Sequence[Encoder], load: Callable[[Any], Any], jobs: Lazy
-) -> list[tuple[list[Array], tuple[float, ...] | None, Failure | None]]:
-    makers = [encoder.maker for encoder in encoders if encoder.maker is not None]
-    rate = next((maker.sample_rate for maker in makers if isinstance(maker, FrontEnd)), None)
-    # A network beside a front end gets all of a file's band.
-    has_one_rate = len(makers) == 1
-    highest = max(maker.sample_rate for maker in makers) / 2
-    rows: list[Any] = []
-    for name, source, is_measured in jobs:
-        audio = load_audio(load, name, source, rate if has_one_rate else None)
-        made, measures, failure = [np.empty(0)] * len(encoders), None, None
-        if isinstance(audio, Failure):
-            rows.append((made, measures, audio))
-            continue
-        is_read = False
-        try:
-            if is_measured:
-                found = quality(*audio)
-                measures = tuple(
-                    (vars(found) | {"bandwidth": min(found.bandwidth, highest)}).values()
-                )
-            is_read = is_measured
-            made = [encoder.encode(*_at_rate(audio, encoder)) for encoder in encoders]
-        except ValueError as error:
-            for encoder in encoders:
-                encoder.check()
-            cause = str(error).removeprefix("recording given: ")
-            failure = Failure(ValueError(f"recording {name}: {cause}"), is_read)
-        rows.append((made, measures, failure))
-    return rows
+) -> list[_Row]:
+    rate = fixed_rate(encoders)
+    return [
+        _encode(encoders, name, load_audio(load, name, source, rate), is_measured)
+        for name, source, is_measured in jobs
+    ]
+
+
+def fixed_rate(encoders: Sequence[Encoder]) -> int | None:
+    """The rate that audio must have. A network takes any, and then a front end beside it does."""
+    makers = [encoder.maker for encoder in encoders]
+    return makers[0].sample_rate if all(isinstance(item, FrontEnd) for item in makers) else None  # type: ignore[union-attr]
+
+
+def highest_rate(encoders: Sequence[Encoder]) -> int:
+    return max(encoder.maker.sample_rate for encoder in encoders if encoder.maker is not None)
+
+
+def _encode(encoders: Sequence[Encoder], name: object, audio: Any, is_measured: bool) -> _Row:
+    nothing, measures = [np.empty(0)] * len(encoders), None
+    if isinstance(audio, Failure):
+        return nothing, None, audio
+    try:
+        measures = astuple(quality(*audio)) if is_measured else None
+        return [encoder.encode(*_at_rate(audio, encoder)) for encoder in encoders], measures, None
+    except ValueError as error:
+        for encoder in encoders:
+            encoder.check()
+        cause = ValueError(f"recording {name}: {error}")
+        return nothing, measures, Failure(cause, is_empty=measures is not None)
 
 
 def _at_rate(audio: tuple[Array, int], encoder: Encoder) -> tuple[Array, int]:
-    if not isinstance(encoder.maker, FrontEnd) or audio[1] == encoder.maker.sample_rate:
+    rate = fixed_rate([encoder])
+    if rate is None or rate == audio[1]:
         return audio
-    return resample(
-        as_floats(audio[0]), audio[1], encoder.maker.sample_rate
-    ), encoder.maker.sample_rate
-
-
-def as_floats(signal: Any) -> Array:
-    """Samples of any type as float32 in [-1, 1]."""
-    samples, factor = as_samples(signal)
-    return np.multiply(samples, factor / 2**15, dtype=np.float32)
+    return resample(as_floats(audio[0]), audio[1], rate), rate
 
 
 def _read_store(encoders: Sequence[Encoder], store: Stored, wanted: Array) -> Encoded:
@@ -259,9 +135,7 @@ def _read_store(encoders: Sequence[Encoder], store: Stored, wanted: Array) -> En
             f"the stored {kind} come from {maker}, but the system needs "
             f"{encoders[0].maker or 'the frames of its training'}; store them again with that"
         )
-    assert maker is not None
-    table = table_of([entry.quality for entry in store.sources])
-    table["bandwidth"] = np.minimum(table["bandwidth"], maker.sample_rate / 2)
+    table = table_of([entry.quality for entry in store.sources], highest_rate(encoders))
     failures = {
         index: Failure(ValueError(store.failures[str(store.names[index])]))
         for index, entry in enumerate(store.sources)
@@ -295,37 +169,3 @@ def _read_vectors(encoder: Vectors, items: Lazy) -> Encoded:
         for index in np.flatnonzero(~is_good).tolist()
     }
     return Encoded((Lazy(np.asarray, vectors, items.names),), table, failures)  # type: ignore[arg-type]
-
-
-def as_vectors(items: Lazy) -> Array:
-    """Given vectors as one array, (N, D)."""
-    first = items[0]
-    if is_audio(first) or is_path(first) or np.ndim(first) != 1:
-        raise ValueError(
-            f"recording {items.names[0]} is not a vector, but the system takes ready vectors; give "
-            "an array (recordings, dimensions)"
-        )
-    is_array = isinstance(items.sources, np.ndarray) and items.sources.ndim == 2
-    return as_numbers(items.sources if is_array else list(items), "recordings")
-
-
-def _take(items: Lazy[Array], rows: Array) -> Lazy[Array]:
-    if isinstance(items.sources, np.ndarray):
-        return Lazy(items.load, items.sources[rows], [items.names[row] for row in rows.tolist()])
-    return items.take(rows.tolist())
-
-
-def _read_if_file(source: Any) -> Any:
-    return source.read() if isinstance(source, AudioFile) else source
-
-
-def _load_frames(load: Callable[[Any], Any], named: tuple[Any, Any]) -> Array:
-    name, source = named
-    if is_audio(item := load(source)):
-        raise ValueError(
-            f"recording {name} is audio, but the system was trained on frames and has no front "
-            "end; extract its frames as for training"
-        )
-    if isinstance(item, str) or np.ndim(item) != 2:
-        raise ValueError(f"recording {name} is neither audio nor frames; {_GIVE_AUDIO}")
-    return as_frames(item, None, f"recording {name}")

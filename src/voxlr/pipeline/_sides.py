@@ -9,8 +9,8 @@ import numpy as np
 from voxlr._parts import part
 from voxlr._validation import Array
 from voxlr.pipeline._conditions import Conditions, Doubt, void_doubt
+from voxlr.pipeline._encoded import Encoded
 from voxlr.pipeline._measures import pooled, unknown
-from voxlr.pipeline._reading import Encoded
 
 
 @part("side")

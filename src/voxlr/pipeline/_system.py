@@ -24,8 +24,9 @@ from voxlr.pipeline._engine import Engine
 from voxlr.pipeline._lists import resolve
 from voxlr.pipeline._measures import QualityMap
 from voxlr.pipeline._models import Identification, Models, identification
-from voxlr.pipeline._reading import as_recordings, audio_in, read, read_in_batches
+from voxlr.pipeline._reading import audio_in, read, read_in_batches
 from voxlr.pipeline._recipe import calibration_method
+from voxlr.pipeline._recordings import as_recordings
 from voxlr.pipeline._sides import Side
 
 _MAX_CALIBRATION_RECORDINGS = 5000
@@ -513,7 +514,9 @@ class System:
         )
 
         is_tried = (
-            np.ones(len(models), bool) if pairs is None else np.isin(range(len(models)), pairs[0])
+            np.ones(len(models), bool)
+            if pairs is None
+            else np.bincount(pairs[0], minlength=len(models)) > 0
         )
         doubts = [doubt for doubt in self.doubts(models) if is_tried[doubt.index]]
         for doubt in side.doubts(self._conditions, "test"):

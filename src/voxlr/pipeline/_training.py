@@ -15,10 +15,12 @@ from voxlr.pipeline._branch import ALL, Branch, ByGender
 from voxlr.pipeline._building import frame_branches, vector_branches
 from voxlr.pipeline._calibrating import Material, calibrate
 from voxlr.pipeline._conditions import Conditions, warn_of
+from voxlr.pipeline._encoded import Encoded
 from voxlr.pipeline._encoders import Embeddings, Encoder, Frames, IVectors, Vectors, Work
 from voxlr.pipeline._engine import Engine
-from voxlr.pipeline._reading import Encoded, as_recordings, as_vectors, audio_in, first_rate, read
+from voxlr.pipeline._reading import audio_in, read
 from voxlr.pipeline._recipe import ON_FRAMES, Recipe
+from voxlr.pipeline._recordings import as_recordings, as_vectors, first_rate
 from voxlr.pipeline._sides import Side
 from voxlr.pipeline._split import Roles, assign_roles, sample
 from voxlr.pipeline._system import System, assemble

@@ -53,6 +53,12 @@ def as_samples(signal: ArrayLike) -> tuple[Array, float]:
     return samples, factor
 
 
+def as_floats(signal: ArrayLike) -> Array:
+    """Samples of any type as float32 in [-1, 1]."""
+    samples, factor = as_samples(signal)
+    return np.multiply(samples, factor / FULL_SCALE, dtype=np.float32)
+
+
 def without_offset(signal: ArrayLike) -> ArrayLike:
     """The signal less a DC offset that would lift its quiet frames; or else the signal itself."""
     samples, factor = as_samples(signal)
