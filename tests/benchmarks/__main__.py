@@ -2,7 +2,7 @@
 
 import sys
 
-from tests.benchmarks import conditions, lists, pipelines, scale, speed, vectors
+from tests.benchmarks import conditions, lists, pipelines, scale, speed, systems, vectors
 
 BENCHMARKS = {
     "peers": speed.main,
@@ -14,6 +14,8 @@ BENCHMARKS = {
     "vector-memory": vectors.memory,
     "pipeline": pipelines.training_and_comparing,
     "s-norm": pipelines.adaptive_s_norm,
+    "ivector-accuracy": systems.ivectors,
+    "network-accuracy": systems.networks,
     "conditions": conditions.gmm,
     "network-conditions": conditions.network,
     "calibration": lists.calibration_fits,

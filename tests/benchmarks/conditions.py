@@ -1,13 +1,12 @@
 """Cllr and warnings in each condition, on LibriSpeech speakers that the system never saw."""
 
-import os
 import warnings
-from pathlib import Path
 
 import numpy as np
 
 from tests import damaged_speech as make
-from voxlr import datasets, embeddings, metrics, pipeline
+from tests.benchmarks.systems import campplus, librispeech, remembering_embeddings
+from voxlr import metrics, pipeline
 
 
 def conditions(voices):
@@ -51,18 +50,20 @@ def trials_in(system, new, signals, changes, rng):
     return models, tests, np.nonzero(is_trial), (new.speakers[rows, None] == new.speakers)[is_trial]
 
 
-def table(title, fold="test-other", **options):
-    corpus = datasets.load_corpus(Path(os.environ["VOXLR_TEST_DATA"]) / "librispeech-8k")
+def table(title, fold="test-other", names=None, **options):
+    corpus = librispeech()
     known, new = (corpus.select((corpus.subsets == fold) == side) for side in (False, True))
-    labelled = {"sessions": known.sessions, "genders": known.genders, "rng": 0, "n_jobs": -1}
+    labelled = {"sessions": known.sessions, "genders": known.genders, "rng": 0}
     system = pipeline.train(known.audio, known.speakers, **labelled, **options)
     signals, rng = [signal for signal, _ in new.audio], np.random.default_rng(0)
     print(f"\n{title}, on {fold}\n\n| Both sides | Score alone | `llrs` | Minimum | Warned of |")
     for name, changes in conditions([x for x, _ in known.audio[::20]]).items():
+        if names is not None and name not in names:
+            continue
         with warnings.catch_warnings(action="ignore", category=pipeline.ConditionWarning):
             models, tests, trials, labels = trials_in(system, new, signals, changes, rng)
-            scores = system.score(models, tests, trials=trials, n_jobs=-1)
-            llrs = system.llrs(models, tests, trials=trials, n_jobs=-1)
+            scores = system.score(models, tests, trials=trials)
+            llrs = system.llrs(models, tests, trials=trials)
         warned = len({doubt.index for doubt in system.doubts(tests)}) / len(tests)
         costs = [metrics.cllr(values, labels) for values in (system.calibration(scores), llrs)]
         costs.append(min(metrics.min_cllr(values, labels) for values in (scores, llrs)))
@@ -74,5 +75,13 @@ def gmm():
 
 
 def network():
-    path = Path(os.environ["VOXLR_TEST_DATA"]) / "embeddings/campplus.onnx"
-    table("CAM++ with centred cosine", encoder=embeddings.load_network(path))
+    names = (
+        "Whole",
+        "2 s",
+        "1 s",
+        "White noise at 20 dB",
+        "Babble at 20 dB",
+        "A chapter against 2 s",
+    )
+    with remembering_embeddings():
+        table("CAM++ with centred cosine", names=names, encoder=campplus())

@@ -81,8 +81,6 @@ def test_each_fault_moves_its_measure():
     plateau = np.mean(np.abs(make.clipped(VOICE)) == 1)
     assert clean.clipping < 0.01 < plateau <= of(make.clipped(VOICE)).clipping < 1.5 * plateau
     assert clean.steadiness < 0.1 < of(make.after_ring_tone(VOICE, rng)).steadiness
-    humming = make.mixed(np.pad(VOICE, 4000), make.hum(LENGTH + 8000, 100, 1), 20)
-    assert (clean.hum, of(humming).hum) == pytest.approx((-80, -21), abs=2)
     assert of(make.half_band(VOICE)).balance < -50 < clean.balance
     assert of(make.telephone(VOICE)).bandwidth < 3700 < clean.bandwidth == 4000
     assert of(make.telephone(VOICE)).bass < clean.bass - 6

@@ -123,12 +123,11 @@ def test_llrs_are_the_quality_fit_of_the_score_and_both_sides(system, audio):
     band_range = np.average([first.band_range, second.band_range], weights=shares)
     tilt = np.average([first.noise_tilt, second.noise_tilt], weights=shares)
     low, high = sorted(max(1 - value / 40, 0) for value in (band_range, test.band_range))
-    long, brief = seconds**-0.5, test.speech_seconds**-0.5
-    faint, loud = np.array([low**0.5, low**2]) * np.exp(-abs(tilt - test.noise_tilt) / 6)
-    measures = [long, brief, low, high, 0.5, long**2, faint, loud]
-    measures += [faint * brief, loud * brief, high * brief, low * long]
-    hums = np.average([first.hum, second.hum], weights=shares), test.hum
-    measures.append(max(min(hums) + 45, 0) / brief)
+    long, brief = (value / (value + 2) for value in (seconds, test.speech_seconds))
+    alike = np.exp(-abs(tilt - test.noise_tilt) / 6)
+    white = np.clip(0.5 + min(tilt, test.noise_tilt) / 20, 0, 1)
+    noises = np.array([low, high, low**0.5 * alike, low**2 * alike, low * white])
+    measures = [0.5, brief, long, long * brief, *(long * brief * noises)]
     assert llrs[0, 1] == pytest.approx(system._quality_map.fit(scores[0, 1], measures))
     trials = [1, 0, 1], [2, 2, 1]
     assert_allclose(system.llrs(models, tests, trials=trials), llrs[trials], atol=1e-3)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.fft import next_fast_len, rfft
+from scipy.fft import next_fast_len
 
 from voxlr._signal import as_samples
 from voxlr._validation import Array, as_sample_rate
@@ -18,8 +18,6 @@ _EDGES = np.array([90, 250, 500, 800, 1250, 1800, 2550, 3600])
 _DEPTH = 80
 # From frame to frame, chance alone moves the shape of a noise's spectrum by 1.5 dB.
 _LEAST_CHANGE_OF_SHAPE = 2
-# In pauses this long, in seconds, a tone stands this far over the noise within 60 Hz of it.
-_HUM_SECONDS, _LEAST_PAUSE, _PROMINENCE = 4, 0.25, 50
 # A filter's edge falls by this many dB within a few hundred Hz. No voice does, on average.
 _CLIFF = 28
 
@@ -40,9 +38,6 @@ class Quality:
         The quiet frames' level above 1,250 Hz less that under 800 Hz, in dB: the noise's colour.
     steadiness : float
         The fraction of loud frames whose spectrum is unchanged 0.1 s later, as a tone's is.
-    hum : float
-        The strongest steady tone in the pauses, under 1,000 Hz, less the speech's level, in dB. It
-        is -80 if there is none, or if the pauses are too short to tell.
     voicing : float
         The fraction of loud frames with the harmonics of a voice: a pitch, and one that moves.
     clipping : float
@@ -64,7 +59,6 @@ class Quality:
     band_range: float = 0.0
     noise_tilt: float = 0.0
     steadiness: float = 0.0
-    hum: float = 0.0
     voicing: float = 0.0
     clipping: float = 0.0
     balance: float = 0.0
@@ -145,7 +139,6 @@ def quality(signal: ArrayLike, sample_rate: int) -> Quality:
         band_range=float(band_ranges.mean()),
         noise_tilt=float(floors[4:].mean() - floors[:3].mean()),
         steadiness=found.steadiness,
-        hum=_hum(frames, starts // size, energy < quiet + 4, is_active, rate),
         voicing=found.voicing,
         clipping=_clipping(frames[starts[:: 1 + len(starts) // _BLOCK_FRAMES] // size]),
         balance=float(_decibels(power[-1] / power[:4].sum())),
@@ -183,27 +176,6 @@ def _clipping(frames: Array) -> float:
     rank = len(values) // 2000
     bounds = 0.9 * values[[rank, -1 - rank]] + 0.1 * values.mean()
     return float(1 - np.diff(values.searchsorted(bounds))[0] / len(values))
-
-
-def _hum(frames: Array, rows: Array, is_quiet: Array, is_active: Array, rate: int) -> float:
-    """A tone keeps its phase from pause to pause, so one long transform of the pauses finds it."""
-    size = frames.shape[1]
-    # Mains drifts, so a longer stretch would smear its lines.
-    span = _HUM_SECONDS * rate // size
-    quiet, active = rows[is_quiet & ~is_active], rows[is_active][:span]
-    if len(quiet):
-        first = quiet[np.argmax(quiet.searchsorted(quiet + span) - np.arange(len(quiet)))]
-        quiet = quiet[(quiet >= first) & (quiet < first + span)]
-    if len(quiet) * size < _LEAST_PAUSE * rate:
-        return -_DEPTH
-    pauses = np.zeros((span, size), np.float32)
-    pauses[quiet - first] = frames[quiet] - frames[quiet].mean()
-    width = 60 * span * size // rate
-    lines = np.abs(rfft(pauses.ravel())[2 * width // 3 :][: 16 * width]) ** 2
-    lines = np.sort(lines[: len(lines) // width * width].reshape(-1, width))
-    peak = lines[:, -1][lines[:, -1] > _PROMINENCE * lines[:, width // 2]].max(initial=0)
-    ratio = 2 * peak / (len(quiet) * size) ** 2 / frames[active].var(axis=1).mean()
-    return float(_decibels(ratio + 10 ** (-_DEPTH / 10)))
 
 
 def _bandwidth(spectrum: Array, rate: int) -> float:

@@ -13,13 +13,12 @@ from voxlr.normalization import summarize
 _LIMITS = {
     "band_range": (30, np.inf),
     "steadiness": (0, 0.12),
-    "hum": (-np.inf, -20),
     "clipping": (0, 0.015),
     "balance": (-50, np.inf),
     "bandwidth": (3000, np.inf),
     "speech_seconds": (2, np.inf),
 }
-_MEASURES = "speech_seconds dynamic_range band_range noise_tilt steadiness hum voicing clipping"
+_MEASURES = "speech_seconds dynamic_range band_range noise_tilt steadiness voicing clipping"
 _MEASURES += " balance bass bandwidth length count"
 
 

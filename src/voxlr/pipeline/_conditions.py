@@ -31,7 +31,7 @@ class Doubt:
         The model's row or the test's column in the scores, or the recording's position.
     condition : str
         "unreadable", "no speech", "too little speech", "duration", "noise", "clipping", "tones",
-        "hum", "bandwidth" or "length".
+        "bandwidth" or "length".
     message : str
         What was found, and what to do.
     is_void : bool
@@ -106,7 +106,6 @@ Limits = Mapping[str, tuple[float, float]]
 _GROSS: Limits = {
     "band_range": (14, np.inf),
     "steadiness": (0, 0.12),
-    "hum": (-np.inf, -20),
     "clipping": (0, 0.015),
     "balance": (-50, np.inf),
     "bandwidth": (3000, np.inf),
@@ -120,7 +119,6 @@ _WORDS = {
     "speech_seconds": ("duration", "its speech lasts", "{:.1f} s", "is short", "is long"),
     "band_range": ("noise", "its range in each band is", "{:.0f} dB", "is noisy", ""),
     "steadiness": ("tones", "its steady frames are", "{:.0%}", "", "has tones or music"),
-    "hum": ("hum", "it is at", "{:.0f} dB", "", "has a hum under its speech"),
     "clipping": ("clipping", "its samples at the peak are", "{:.1%}", "", "is clipped"),
     "bandwidth": ("bandwidth", "it ends at", "{:.0f} Hz", "has a narrow band", "has a wide band"),
     "balance": ("bandwidth", "its high band is at", "{:.0f} dB", "is muffled", "is thin"),
@@ -130,7 +128,6 @@ _WORDS = {
 _FIXES = {
     "duration": f"give a recording of another length, or {_RECALIBRATE}",
     "noise": f"give a cleaner one, or {_RECALIBRATE}",
-    "hum": f"filter it out, or {_RECALIBRATE}",
     "tones": "cut out what is not speech",
     "clipping": f"give one that was recorded at a lower gain, or {_RECALIBRATE}",
     "bandwidth": _RECALIBRATE,
@@ -215,7 +212,6 @@ def _limits(table: Array) -> Limits:
         "speech_seconds": lambda low, _, high: (0.7 * low, 4 * high),
         "band_range": lambda low, *_: (min(low - 3, _CLEAN["band_range"][0]), np.inf),
         "steadiness": lambda *seen: (0, max(1.2 * seen[-1], _GROSS["steadiness"][1])),
-        "hum": lambda *seen: (-np.inf, max(seen[-1] + 3, _GROSS["hum"][1])),
         "clipping": lambda *seen: (0, max(1.5 * seen[-1], _GROSS["clipping"][1])),
         # One telephone band ends at 4,000 Hz in one file, and at 4,400 Hz once it is upsampled.
         "bandwidth": lambda low, _, high: (min(0.93 * low, max(0.85 * low, 3720)), 1.3 * high),

@@ -23,9 +23,8 @@ _KINDS = ((True, False), (False, True), (True, True))
 _SHORTEST_SECONDS = 0.7
 _SNR_DB = (8, 30)
 # The noise's power falls as this power of frequency: 0 is white, 1 pink and 2 brown. White
-# noise harms most, so it is drawn most. None is the hum of the mains.
-_COLOURS = (0, 0, 1, 2, None)
-_MAINS_HZ, _HARMONICS = 50, 12
+# noise harms most, so it is drawn most.
+_COLOURS = (0, 0, 1, 2)
 
 
 def copies(
@@ -65,9 +64,7 @@ def _copy(
     if is_cut:
         signal = _cut(signal, _SHORTEST_SECONDS * rate, rng)
     if is_noisy:
-        colour = _COLOURS[rng.integers(len(_COLOURS))]
-        length = len(signal)
-        noise = _hum(length, rate) if colour is None else _noise(length, rate, colour, rng)
+        noise = _noise(len(signal), rate, rng.choice(_COLOURS), rng)
         signal = signal + noise * np.float32(level * 10 ** (-rng.uniform(*_SNR_DB) / 20))
     return signal, rate
 
@@ -86,14 +83,6 @@ def _noise(length: int, rate: int, colour: float, rng: np.random.Generator) -> A
     spectrum = rng.standard_normal(2 * len(gains), np.float32).view(np.complex64)
     noise = irfft(spectrum * gains, size)[:length]
     return noise / noise.std()
-
-
-def _hum(length: int, rate: int) -> Array:
-    """The same in every copy, as from one recorder: the case that makes strangers most alike."""
-    orders = np.arange(1, _HARMONICS + 1)[:, None]
-    phases = orders * _MAINS_HZ * np.arange(rate // 10) / rate
-    cycles = (np.sin(2 * np.pi * phases) / orders).sum(axis=0)
-    return np.resize(cycles / cycles.std(), length).astype(np.float32)
 
 
 def _cut_frames(whole: Encoded, rng: np.random.Generator) -> Encoded:

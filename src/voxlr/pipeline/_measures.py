@@ -17,9 +17,10 @@ TABLE = np.dtype([(name, float) for name in NAMES])
 FRAME_SECONDS = 0.01
 # Above this band range, in dB, noise no longer touches the speech.
 _CLEAN = 40
-_FAINT_HUM = -45
-# White, pink and brown noise differ in their tilt by about twice this, in dB.
-_ONE_COLOUR = 6
+# Evidence grows with the speech and levels off. At this many seconds it counts as half way.
+_HALF_SURE = 2
+# The tilts of two colours of noise, in dB, and the difference within which two count as alike.
+_BROWN_AND_WHITE, _ONE_COLOUR = (-10, 10), 6
 _BLOCK_TRIALS = 1 << 16
 
 
@@ -54,11 +55,11 @@ def pooled(table: Array, owners: Array, count: int) -> Array:
 
 def side_measures(table: Array) -> dict[str, Array]:
     """What moves a calibration, for one side of a trial."""
+    seconds = table["speech_seconds"]
     return {
-        "shortness": np.maximum(table["speech_seconds"], 0.25) ** -0.5,
+        "speech": seconds / (seconds + _HALF_SURE),
         "noise": np.maximum(1 - table["band_range"] / _CLEAN, 0),
         "tilt": table["noise_tilt"],
-        "hum": np.maximum(table["hum"] - _FAINT_HUM, 0),
         "length": np.log(table["length"]),
         "count": 1 - 1 / np.maximum(table["count"], 1),
     }
@@ -66,29 +67,29 @@ def side_measures(table: Array) -> dict[str, Array]:
 
 def trial_measures(models: dict[str, Array], tests: dict[str, Array]) -> dict[str, Array]:
     """The measures of each trial. Only the enrolment's count tells one side from the other."""
+    least = {name: np.minimum(models[name], tests[name]) for name in models}
+    most = {name: np.maximum(models[name], tests[name]) for name in models}
     found = {}
-    for name in ("shortness", "noise", "length"):
-        if name in models:
-            found[f"least {name}"] = np.minimum(models[name], tests[name])
-            found[f"most {name}"] = np.maximum(models[name], tests[name])
     if "count" in models:
         found["count"] = np.broadcast_arrays(models["count"], tests["count"])[0]
-    if "shortness" in models:
-        found["both short"] = found["least shortness"] ** 2
-    if {"shortness", "noise", "tilt"} <= set(models):
-        # One colour of noise on both sides makes strangers alike. Every effect of noise grows with
-        # the duration, as the scores become surer.
-        likeness = np.exp(-np.abs(models["tilt"] - tests["tilt"]) / _ONE_COLOUR)
+    for name in ("speech", "length"):
+        if name in models:
+            found |= {f"least {name}": least[name], f"most {name}": most[name]}
+    if "speech" in models:
+        found["speech of both"] = both = models["speech"] * tests["speech"]
+    if {"speech", "noise", "tilt"} <= set(models):
+        # One colour of noise on both sides makes strangers alike, and white does so most.
+        likeness = np.exp((least["tilt"] - most["tilt"]) / _ONE_COLOUR)
+        whiteness = np.interp(least["tilt"], _BROWN_AND_WHITE, (0, 1))
         noises = {
-            "faint shared noise": np.sqrt(found["least noise"]) * likeness,
-            "loud shared noise": found["least noise"] ** 2 * likeness,
+            "least noise": least["noise"],
+            "most noise": most["noise"],
+            "faint shared noise": np.sqrt(least["noise"]) * likeness,
+            "loud shared noise": least["noise"] ** 2 * likeness,
+            "white noise": least["noise"] * whiteness,
         }
-        found |= noises
-        for name, values in (noises | {"most noise": found["most noise"]}).items():
-            found[f"{name} by shortness"] = values * found["most shortness"]
-        found["least noise by shortness"] = found["least noise"] * found["least shortness"]
-    if {"shortness", "hum"} <= set(models):
-        found["shared hum"] = np.minimum(models["hum"], tests["hum"]) / found["most shortness"]
+        # A short recording shows its noise badly, and has little evidence for noise to spoil.
+        found |= {name: values * both for name, values in noises.items()}
     return found
 
 
