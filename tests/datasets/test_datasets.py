@@ -43,6 +43,14 @@ def test_a_manifest_as_people_save_it(tmp_path, content):
     assert corpus.genders.tolist() == ["m", "m", "f"]
 
 
+@pytest.mark.parametrize("spelling", ["ZOË", "Zoe\N{COMBINING DIAERESIS}", "Zoë."])
+def test_one_speaker_in_two_spellings(tmp_path, spelling):
+    write_audio(tmp_path)
+    (tmp_path / "manifest.csv").write_text(MANIFEST.replace(",007,b", f",{spelling},b"), "utf-8")
+    with pytest.warns(UserWarning, match="count as two"):
+        load_corpus(tmp_path)
+
+
 def test_speaker_and_session_folders(tmp_path):
     write_audio(tmp_path)
     corpus = load_corpus(tmp_path, sample_rate=8000)

@@ -59,6 +59,7 @@ def test_a_duration_alone_cuts_nothing(tmp_path):
     ("headings", "row", "message"),
     [
         ("start;end", "1000;3000", "milliseconds or samples"),
+        ("start;stop", "0;16.000", "thousands separators"),
         ("start;end", "2;1", "a later end"),
         ("start;end", "0:01;0:02", "'0:01' as the 'start' of data row 1"),
         ("start_ms;end_s", "0;1", "different units"),

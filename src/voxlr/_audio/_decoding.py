@@ -53,6 +53,8 @@ def decode(
                 ), True
             if format == "OGG" and not is_one_ogg_stream(file):
                 return *decode_with_ffmpeg(file, channel, doubts, "it has several streams"), True
+            if stream.subtype.startswith("MPEG"):
+                return *decode_with_ffmpeg(file, channel, doubts, "it is MP3 inside WAV"), True
             check_length(length if length < 1 << 62 else 0)
             signal = joined(stream.blocks_of(channel))
     except soundfile.SoundFileError as error:

@@ -1,6 +1,7 @@
 """A corpus from a manifest, a Kaldi data directory, or folders."""
 
 import os
+import unicodedata
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -13,6 +14,7 @@ from voxlr._lazy import Lazy
 from voxlr._tables import read_lines
 from voxlr._trials import with_side
 from voxlr._validation import Array
+from voxlr._warnings import warn
 from voxlr.datasets._corpus import Corpus
 from voxlr.datasets._manifest import read_manifest, read_spans
 from voxlr.io import read_kaldi_dir
@@ -93,6 +95,7 @@ def load_corpus(
         raise ValueError(f"{path} lists the recording {name!r} {count} times; keep one of them")
 
     speakers = columns["speaker"]
+    _check_spellings(speakers, path)
     return Corpus(
         Lazy(AudioFile.read, files, ids),
         np.array(ids),
@@ -155,6 +158,19 @@ def _sessions(files: list[AudioFile], ids: list[str]) -> list[str]:
 def _seconds(file: AudioFile) -> float:
     signal, sample_rate = AudioFile(file.path, 0).read()
     return len(signal) / sample_rate
+
+
+def _check_spellings(speakers: list[str], source: PathLike) -> None:
+    """One person under two names would give non-target trials that are targets."""
+    spelling_of: dict[str, str] = {}
+    for speaker in dict.fromkeys(speakers):
+        plain = unicodedata.normalize("NFKC", speaker).casefold().rstrip(".")
+        if (other := spelling_of.setdefault(plain, speaker)) != speaker:
+            warn(
+                f"{source} has the speakers {other!a} and {speaker!a}, who count as two; "
+                "if they are one, spell them alike"
+            )
+            return
 
 
 def _channel(text: str) -> Channel:

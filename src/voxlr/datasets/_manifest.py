@@ -1,5 +1,6 @@
 """A table of recordings: its columns, and the span of each row."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -82,6 +83,7 @@ def read_spans(
     }
     if not times:
         return None
+    _check_no_thousands(path, [text for role in times for text in columns[role]])
     starts = np.nan_to_num(times.get("start", np.zeros(len(columns["path"]))))
     stops = times.get("stop", starts + times.get("duration", np.nan))
     # Kaldi marks the end of the file with -1, and SpeechBrain a whole file with 0 and 0.
@@ -115,6 +117,17 @@ def _numbers(path: Path, heading: str, texts: list[str]) -> np.ndarray:
             "a number of seconds or samples, or rename a column that is no place in the audio"
         )
     return values
+
+
+def _check_no_thousands(path: Path, texts: list[str]) -> None:
+    """Seconds would not be written as 0 in one cell, and as 16.000 in another."""
+    marked = [text for text in texts if "." in text or "," in text]
+    if (
+        any(text.isdecimal() for text in texts)
+        and any(text.endswith("0") for text in marked)
+        and all(re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text) for text in marked)
+    ):
+        raise ValueError(f"{path} has times such as {marked[0]}; remove the thousands separators")
 
 
 def _unit(
