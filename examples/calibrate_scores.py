@@ -3,7 +3,8 @@
     python calibrate_scores.py                 simulated scores
     python calibrate_scores.py SCORES [KEY]    any labelled list that voxlr.io.read_trials reads
 
-They are: supervised, at rho 0.5 and 0.1; unsupervised, from a supervised start; and unsupervised.
+They are: supervised, at rho 0.5 and 0.1; unsupervised, from a supervised start; and unsupervised,
+by the paper's single chain of starts. Beside the last stands voxlr's own model, "auto".
 
 A quarter of the trials serves for the supervised fits. The rest is evaluated, and is also what the
 unsupervised fits see, without labels. As in the paper, weights on the non-targets set the share of
@@ -54,17 +55,20 @@ def run(scores: Array, labels: Array, is_training: Array) -> dict[str, Experimen
             for name in MODELS
         }
         unaided[condition] = {
-            name: calibration.fit_unsupervised(unlabelled, model=name, weights=weights)
-            for name in (*MODELS, "auto")
-        }
+            name: calibration.fit_unsupervised(
+                unlabelled, model=name, init="chain", weights=weights
+            )
+            for name in MODELS
+        } | {"auto": calibration.fit_unsupervised(unlabelled, weights=weights)}
     return {"supervised": supervised, "supervised start": started, "unsupervised": unaided}
 
 
 def print_table(experiments: dict[str, Experiment], scores: Array, labels: Array) -> None:
-    def cell(fit: calibration.Calibration | None) -> str:
+    def cell(name: str, fit: calibration.Calibration | None) -> str:
         if fit is None:
             return f"{'-':>10} "
-        mark = " " if getattr(fit, "reliable", True) else "?"
+        mark = " " if getattr(fit, "model", name) == name else "*"
+        mark = mark if getattr(fit, "reliable", True) else "?"
         return f"{metrics.cllr(fit(scores), labels):10.3f}{mark}"
 
     methods = ("logistic", *MODELS, "auto")
@@ -73,9 +77,12 @@ def print_table(experiments: dict[str, Experiment], scores: Array, labels: Array
     for title, experiment in experiments.items():
         for condition, fits in experiment.items():
             print(
-                f"{title + ', ' + condition:33}" + "".join(cell(fits.get(name)) for name in methods)
+                f"{title + ', ' + condition:33}"
+                + "".join(cell(name, fits.get(name)) for name in methods)
             )
-    print("? marks a fit that reported itself as unreliable.")
+    print(
+        "? marks a fit that reported itself as unreliable, and * one that became a simpler model."
+    )
 
 
 def save_figure(
@@ -123,10 +130,9 @@ def main() -> None:
                 )
         print(f"{labels.sum():,} target and {(~labels).sum():,} non-target trials")
         is_training = rng.random(len(scores)) < 0.25
-        with warnings.catch_warnings():
-            # The table marks the doubtful fits.
-            warnings.filterwarnings("ignore", "do not trust|the map is not monotonic")
-            experiments = run(scores, labels, is_training)
+        # The table marks the doubtful fits.
+        warnings.filterwarnings("ignore", "do not trust|the map (is not monotonic|turns over)")
+        experiments = run(scores, labels, is_training)
     except (OSError, ValueError) as error:
         parser.exit(1, f"error: {error}\n")
 

@@ -33,6 +33,7 @@ GRID = {
     "split": (6, 5.5, 5),
     "separation": (3.5, 3, 2.5),
     "evidence": (5, 3, 1),
+    "width_power": (1.5, 1.25, 1),
     "shoulder_targets": (100, 50, 25),
     "slope_ratio": (3, 5, 7),
     "deep_valley": (1.5, 2, 2.5),
@@ -64,28 +65,30 @@ def supervised(data):
 
 
 def read_draw(data, name, column, share, seed):
-    """What no limit changes: both readings of a draw, each one's excess, and any marks."""
-    warnings.simplefilter("ignore", UserWarning)
+    """What no limit changes: both readings of a draw, and whether it has marks."""
     scores, _ = score_sets.draw(*score_sets.read_set(data, name, column), share, seed)
     sample, n_scores, _, doubts = count_unlabelled(scores, None, None)
-    case = Case(read_rare(sample, []), read_common(sample, []), n_scores)
+    return Case(read_rare(sample, []), read_common(sample, []), n_scores), bool(doubts)
 
-    def excess(reading):
-        def calibration(scores):
-            line = reading.slope * ((scores - sample.centre) / sample.unit - reading.zero)
-            return level_off(line, reading.bounds(n_scores))
 
-        return score_sets.excess(calibration, data, name, column)
+def map_of(reading, n_scores):
+    """The calibration that `fit_unsupervised` returns if it takes this reading."""
 
-    return case, (excess(case.rare), excess(case.common)), bool(doubts)
+    def calibration(scores):
+        points = (scores - reading.sample.centre) / reading.sample.unit
+        return level_off(reading.cautious_slope * (points - reading.zero), reading.bounds(n_scores))
+
+    return calibration
 
 
 def outcomes(data, seeds, read):
     """The runs; and each one's excess and verdict under every candidate, (runs, candidates)."""
     keys = list(product(score_sets.all_sets(data), score_sets.SHARES, seeds))
-    draws = (read(data, *key, *rest) for key, *rest in keys)
     excess, reliable = (np.empty((len(keys), len(CANDIDATES)), kind) for kind in (float, bool))
-    for row, (case, excesses, has_marks) in enumerate(draws):
+    for row, (key, share, seed) in enumerate(keys):
+        case, has_marks = read(data, *key, share, seed)
+        maps = (map_of(reading, case.n_scores) for reading in (case.rare, case.common))
+        excesses = [score_sets.excess(calibration, data, *key) for calibration in maps]
         for column, limits in enumerate(CANDIDATES):
             reading, doubts = judge(case, limits)
             excess[row, column] = excesses[reading is case.common]
@@ -98,12 +101,18 @@ def outcomes(data, seeds, read):
 def set_limits(shares, excess, reliable):
     """The candidate with the fewest silent failures, then the most good fits passed.
 
-    A step towards strictness is worth two good fits, since a new source brings new faults.
+    A step towards strictness is worth 1 % of the good fits, since a new source brings new faults.
     """
     is_empty = shares.to_numpy()[:, None] == 0
     failures = (reliable & (is_empty | (excess > BAD))).sum(axis=0)
     passed = (reliable & ~is_empty & (excess < GOOD)).sum(axis=0)
-    return np.lexsort((LOOSENESS, 2 * LOOSENESS - passed, failures))[0]
+    return np.lexsort(
+        (
+            LOOSENESS,
+            0.01 * (~is_empty & (excess < GOOD)).sum(axis=0).max() * LOOSENESS - passed,
+            failures,
+        )
+    )[0]
 
 
 def verdict_row(title, runs):
@@ -144,8 +153,10 @@ def unsupervised(data, setting_seeds, test_seeds, read):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--setting-seeds", nargs="+", type=int, default=[0, 1, 2])
-    parser.add_argument("--test-seeds", nargs="+", type=int, default=[21, 22, 23])
+    parser.add_argument(
+        "--setting-seeds", nargs="+", type=int, default=[0, 1, 2, 21, 22, 23, 31, 32, 33]
+    )
+    parser.add_argument("--test-seeds", nargs="+", type=int, default=[41, 42, 43, 44, 45])
     parser.add_argument("--cache", help="a folder that keeps the fits; empty it if they change")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", UserWarning)

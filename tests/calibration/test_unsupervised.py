@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 from tests import score_sets
+from tests.benchmarks import calibration_quality
 from tests.calibration.drawn import TRUTHS, draw
 from voxlr import io
 from voxlr.calibration import (
@@ -75,7 +76,7 @@ def test_a_saved_fit_keeps_its_bounds(tmp_path):
         assert np.array_equal(io.load(tmp_path / "fit.npz")(SCORES), fit(SCORES))
 
 
-@pytest.mark.parametrize("model", ["auto", "nig"])
+@pytest.mark.parametrize("model", ["auto", "cmlnig-a"])
 def test_scale_shift_and_order_change_no_llr(model):
     expected = quietly(SCORES, model=model)
     for scale, shift in ((1e9, 1e10), (1e-3, 0.99)):
@@ -244,3 +245,15 @@ def test_auto_is_right_and_reliable_on_real_scores(data, name, column, share, li
 def test_auto_is_doubted_on_hard_real_scores(data, name, column, share, doubt):
     fit = quietly(score_sets.draw(*score_sets.read_set(data, name, column), share, 0)[0])
     assert doubt in fit.doubts[0]
+
+
+def test_the_benchmark_measures_the_map_that_the_fit_returns(data):
+    key = "vox1o_ivector_cosine", "score"
+    case, _ = calibration_quality.read_draw(data, *key, 0.015, 23)
+    scores = score_sets.draw(*score_sets.read_set(data, *key), 0.015, 23)[0]
+    fit = fit_unsupervised(scores)
+    assert_allclose(
+        calibration_quality.map_of(case.rare, case.n_scores)(scores), fit(scores), atol=1e-6
+    )
+    # These targets are wide and show no valley, and the panel's own slope costs over 0.2.
+    assert score_sets.excess(fit, data, *key) < 0.15

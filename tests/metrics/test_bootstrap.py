@@ -62,7 +62,7 @@ def test_the_paired_test_agrees_with_a_t_test_by_speaker():
     result = compare_systems(first, second, LABELS, SPEAKERS, n_resamples=500, rng=0)
     assert result.estimate.cllr == pytest.approx(np.mean(peer.confidence_interval()))
     assert (result.low.cllr, result.high.cllr) == pytest.approx(
-        tuple(peer.confidence_interval()), abs=4e-3
+        tuple(peer.confidence_interval()), abs=3e-3
     )
     assert result.p_values["cllr"] == pytest.approx(peer.pvalue, abs=0.05)
     assert "First less second" in repr(result)

@@ -32,6 +32,8 @@ _LEAST_MEMBER_SEPARATION = 2
 _SKEW_SHOWS_FROM = 0.03
 # No system finds all targets: some recordings are mislabelled, or hold no usable speech.
 HIDDEN_TARGETS, _MOST_HIDDEN = 0.003, 0.05
+# Below this, about the noise of a density from some dozens of scores, a sag is no valley.
+_LEAST_VALLEY = 0.15
 _NO_TARGETS = 1e-9
 
 
@@ -66,7 +68,14 @@ class Reading:
     def slope(self) -> float:
         """The mean, lowered where the voters differ, for real classes overlap more than models."""
         logs = np.log([member.slope for member in self.voters])
-        return float(np.exp(logs.mean() - logs.std()))
+        # The rare reading takes half of that here, and the rest in `cautious_slope` as needed.
+        return float(np.exp(logs.mean() - logs.std() / (2 if self.gains else 1)))
+
+    @property
+    def cautious_slope(self) -> float:
+        """The map's slope. With no valley, rare and wide targets show only their highest part."""
+        is_veiled = self.gains and not self.has_valley
+        return self.slope / min(self.width_ratio, 2) if is_veiled else self.slope
 
     @cached_property
     def zero(self) -> float:
@@ -102,6 +111,10 @@ class Reading:
         logs = np.log(np.exp(-(distances**2) / 2) @ weights + 1e-300)
         return float((np.linspace(logs[0], logs[-1], 21) - logs)[4:-4].max())
 
+    @property
+    def has_valley(self) -> bool:
+        return self.valley > _LEAST_VALLEY
+
     @cached_property
     def width_ratio(self) -> float:
         """The targets' interquartile range over the non-targets', and at least 1."""
@@ -114,12 +127,12 @@ class Reading:
         low, high, top = (self._class_quantiles(share)[1] for share in (0.25, 0.75, 0.99))
         return bool(2 * (top - high) / 0.24 < (high - low) / 0.5)
 
-    def evidence(self, n_scores: float) -> list[float]:
+    def evidence(self, n_scores: float, width_power: float) -> list[float]:
         """At each cut, the log Bayes factor for two classes over one, by Schwarz's criterion.
 
         A wide group of high scores is what a heavy tail looks like too, so it counts for less.
         """
-        scales = [n_scores / self.width_ratio, -np.log(n_scores) / 2]
+        scales = [n_scores / self.width_ratio**width_power, -np.log(n_scores) / 2]
         return [float((gains @ scales).max(axis=0).min()) for gains in self.gains]
 
     def bounds(self, n_scores: float) -> tuple[float, float]:
@@ -135,7 +148,7 @@ class Reading:
         """The tied NIGs that best fit all the scores under this map and share."""
         start = gaussian_pair(self.sample.points, self.classes)
         bounds = (self.share, self.share)
-        return fit(Pinned(self.slope, self.zero), self.sample, start, self.share, bounds)
+        return fit(Pinned(self.cautious_slope, self.zero), self.sample, start, self.share, bounds)
 
     def _class_quantiles(self, fraction: float) -> Array:
         points = self.sample.points

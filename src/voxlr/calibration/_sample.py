@@ -99,7 +99,12 @@ def count(scores: Array, kinds: Array, weights: Array | None, step: float) -> Sa
 def _centre_and_unit(scores: Array, weights: Array | None) -> tuple[float, float]:
     # Odd fractions, so that rounding never decides between two neighbouring scores.
     fractions = np.array([0.05, 0.5, 0.95]) + np.pi * 1e-9
-    low, centre, high = np.quantile(scores, fractions, weights=weights, method="inverted_cdf")
+    # Weighted quantiles need a full sort, and a million scores place the grid as well as all.
+    step = 1 if weights is None else 1 + len(scores) // 1_000_000
+    weights = None if weights is None else weights[::step]
+    low, centre, high = np.quantile(
+        scores[::step], fractions, weights=weights, method="inverted_cdf"
+    )
     unit = (high - low) / 2 or np.ptp(scores) / 2
     if unit <= 4 * np.finfo(float).eps * abs(centre):
         raise ValueError(f"every score is {centre:g}; calibration needs scores that differ")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from statistics import fmean
 
 import numpy as np
@@ -25,10 +24,13 @@ class Limits:
     # Half the gap between the classes' mean LLRs. Closer classes leave the targets' shape unseen.
     separation: float = 3.5
     # The log Bayes factor for a second class. Real tails are no NIG's, so some comes by chance.
+    # It is the mean over the cuts; where a valley backs it, one cut is enough.
     evidence: float = 5
+    # That evidence is divided by this power of the upper group's relative width.
+    width_power: float = 1.25
     # With no valley only the highest targets show, and it takes this many to place the rest.
     shoulder_targets: float = 100
-    # With no valley the boundary rests on the models alone, whose slopes must then agree this well.
+    # Short of a plain valley the boundary rests on the models, whose slopes must agree this well.
     slope_ratio: float = 3
     # Across a deeper valley, two large groups are as far apart as conditions tend to be.
     deep_valley: float = 2
@@ -36,10 +38,12 @@ class Limits:
 
 # A reading needs more than two thirds of its panel.
 _LEAST_SUPPORT = 0.7
-# Below this, about the noise of a density from some dozens of scores, a sag is no valley.
-_LEAST_VALLEY = 0.15
 # Ten scores place a class's mean to a third of its deviation. A bulk's shape takes hundreds.
 LEAST_TARGETS, _LEAST_SCORES = 10, 200
+# A rarer group can be the very top of the targets, with a gap below it by chance.
+_RAREST_SHARE = 0.002
+# Where the density sags by a factor of e, the scores themselves show where the classes part.
+_PLAIN_VALLEY = 1
 # Lists are balanced at most, so two thirds of targets are likelier a list of distances.
 _MAJORITY_SHARE = 0.65
 # Two genders or three channels look like as many speakers. Fewer than a dozen or so speakers are no
@@ -60,10 +64,6 @@ class Case:
     n_scores: float
     n_labelled_targets: int = 0
     ids: Ids | None = None
-
-    @cached_property
-    def evidence(self) -> list[float]:
-        return self.rare.evidence(self.n_scores)
 
 
 def judge(case: Case, limits: Limits = Limits()) -> tuple[Reading, list[str]]:
@@ -125,7 +125,7 @@ def _choose(case: Case, limits: Limits) -> tuple[Reading, list[str]]:
             "as same-gender trials, so fit each condition on its own"
         ]
     # The highest cut lies within the upper group, so its evidence is that of a third group.
-    if is_subgroup and case.evidence[0] > limits.evidence:
+    if is_subgroup and rare.evidence(case.n_scores, 1)[0] > limits.evidence:
         return rare if rare.valley > 0 else common, [
             f"the scores fall into more than two groups, so either {common.share:.0%} or "
             f"{rare.share:.1%} could be targets; if the list mixes conditions, fit each on its "
@@ -145,22 +145,23 @@ def _choose(case: Case, limits: Limits) -> tuple[Reading, list[str]]:
 def _doubts_about(reading: Reading, case: Case, limits: Limits) -> Iterator[str]:
     """The first reason, if any, why the reading's upper group may not be the targets."""
     n_targets = case.n_labelled_targets + reading.share * case.n_scores
-    has_valley = reading.valley > _LEAST_VALLEY
+    evidence = reading.evidence(case.n_scores, limits.width_power)
+    is_in_view = reading.has_valley and reading.share > _RAREST_SHARE
     if reading.support < _LEAST_SUPPORT or reading.separation < limits.separation:
         yield (
             "no group of high scores stands clear of the rest, so the list may hold no targets or "
             f"the system may be weak; if the scores are distances, negate them, or else {_LABEL}"
         )
-    elif reading is case.rare and fmean(case.evidence) <= limits.evidence:
+    elif evidence and (max if reading.has_valley else fmean)(evidence) <= limits.evidence:
         yield f"the highest scores could be the non-targets' own tail; add trials, or {_LABEL}"
-    elif n_targets < (LEAST_TARGETS if has_valley else limits.shoulder_targets):
+    elif n_targets < (LEAST_TARGETS if is_in_view else limits.shoulder_targets):
         yield f"only about {n_targets:.0f} scores look like targets; add trials, or {_LABEL}"
     elif reading is case.common and reading.is_piled_up:
         yield (
             "the scores pile up at their upper limit, as probabilities do, and that pile may hold "
             f"both classes; give their logits, or {_LABEL}"
         )
-    elif not has_valley and reading.slope_ratio > limits.slope_ratio:
+    elif reading.valley < _PLAIN_VALLEY and reading.slope_ratio > limits.slope_ratio:
         ratio = reading.slope_ratio
         yield f"equally plausible models differ by a factor of {ratio:.1f} in slope; {_LABEL}"
     elif reading.share > _MAJORITY_SHARE:

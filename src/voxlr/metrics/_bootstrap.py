@@ -6,6 +6,7 @@ from itertools import islice
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from voxlr._parallel import progress_bar
 from voxlr._scores import Base, Labelled, Ranked, as_llrs
@@ -199,7 +200,8 @@ def compare_systems(
     """A paired test of two systems on the same trials, by resampling whole speakers.
 
     Both systems meet the same draws, so what makes a speaker hard for both cancels. It can tell
-    apart systems whose own intervals overlap.
+    apart systems whose own intervals overlap. The percentiles are expanded for the number of
+    speakers (Hesterberg, 2015).
 
     Parameters
     ----------
@@ -245,6 +247,9 @@ def compare_systems(
     Bisani, M. and Ney, H. (2004). Bootstrap estimates for confidence intervals in ASR performance
     evaluation. ICASSP.
 
+    Hesterberg, T. (2015). What teachers should know about the bootstrap. The American Statistician
+    69.
+
     Examples
     --------
     >>> labels = np.arange(2000) % 2 == 0
@@ -263,9 +268,14 @@ def compare_systems(
     people = Speakers.of(systems[0], speakers, test_speakers, "speakers")
     samples = _resample(systems, people, cost, n_resamples, rng, progress)
     differences = _difference(*samples)
-    low, high = (_with_figures(one, end) for end in percentiles(differences, confidence))
+    # Percentiles treat the speakers' spread as known and as measured. Student's t does neither.
+    freedom = max(people.fewest - 1, 1)
+    stretch = np.sqrt(1 + 1 / freedom)
+    expanded = 2 * ndtr(stretch * stdtrit(freedom, 0.5 + confidence / 2)) - 1
+    low, high = (_with_figures(one, end) for end in percentiles(differences, expanded))
     tails = np.minimum((differences <= 0).sum(axis=0), (differences >= 0).sum(axis=0))
-    p_values = np.minimum(2 * (tails + 1) / (n_resamples + 1), 1)
+    deviates = ndtri(np.minimum((tails + 1) / (n_resamples + 1), 0.5))
+    p_values = 2 * stdtr(freedom, deviates / stretch)
     return Comparison(
         _with_figures(one, _difference(_figures(one), _figures(other))),
         low,

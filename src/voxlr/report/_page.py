@@ -208,9 +208,9 @@ def _bounds(llrs: Array, labels: Array, bounds: Array) -> list[str]:
         ("Upper bound", f"{upper:.2f}", f"{10**upper:,.0f}", f"{np.sum(llrs > upper):,}"),
     ]
     meaning = (
-        "These are the empirical lower and upper bounds (ELUB) of Vergeer et al. (2016). An LR past "
-        "them rests on extrapolation, and is to be reported as the bound. They count the trials "
-        "as independent, so few speakers support less. With the LRs held within them, Cllr is "
+        "These are the empirical lower and upper bounds (ELUB) of Vergeer et al. (2016). An LR "
+        "past them rests on extrapolation, and is to be reported as the bound. They count the "
+        "trials as independent, so few speakers support less. With the LRs held to them, Cllr is "
         f"{metrics.cllr(llrs.clip(lower, upper), labels, base=10):#.3g}. The other figures and the "
         "plots are of the unbounded LRs."
     )
