@@ -127,6 +127,12 @@ class Reading:
         low, high, top = (self._class_quantiles(share)[1] for share in (0.25, 0.75, 0.99))
         return bool(2 * (top - high) / 0.24 < (high - low) / 0.5)
 
+    @cached_property
+    def is_one_value(self) -> bool:
+        """Whether nearly all targets lie on the two grid points that share one score."""
+        targets = self.classes[1]
+        return bool(np.convolve(targets, [1, 1]).max() > 0.95 * targets.sum())
+
     def evidence(self, n_scores: float, width_power: float) -> list[float]:
         """At each cut, the log Bayes factor for two classes over one, by Schwarz's criterion.
 

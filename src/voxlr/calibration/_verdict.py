@@ -156,6 +156,8 @@ def _doubts_about(reading: Reading, case: Case, limits: Limits) -> Iterator[str]
         yield f"the highest scores could be the non-targets' own tail; add trials, or {_LABEL}"
     elif n_targets < (LEAST_TARGETS if is_in_view else limits.shoulder_targets):
         yield f"only about {n_targets:.0f} scores look like targets; add trials, or {_LABEL}"
+    elif reading.is_one_value:
+        yield "the high scores are all alike, as decisions are; give the system's own scores"
     elif reading is case.common and reading.is_piled_up:
         yield (
             "the scores pile up at their upper limit, as probabilities do, and that pile may hold "
