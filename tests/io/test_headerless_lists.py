@@ -31,7 +31,7 @@ CELLS = {
 ROLES = {"m": "model", "t": "test", "s": "score", "w": "score", "l": "label", "b": "label"}
 ROLES["d"] = "side"
 LAYOUTS = """mtd mtdl mtds mtdb mtdlxxx mtdbx mtslrrr mtsb mtsbx mtsn mtlx mtly bmtx smtx mtgs mtgl
-mtw wmt xls xsl xlw xsb sl wb"""
+mtw wmt wmtl mtwl mtwlrr xls xsl xlw xsb sl wb"""
 
 
 @pytest.fixture
@@ -59,7 +59,7 @@ def test_ids_scores_and_further_columns(read, layout, separator):
     assert read(text_of(layout, separator)).to_frame().to_dict("list") == expected
 
 
-@pytest.mark.parametrize("layout", ["mtx", "mtg", "nb", "tmx", "ts"])
+@pytest.mark.parametrize("layout", ["mtx", "mtg", "nb", "tmx", "ts", "nmtl", "mtnl"])
 def test_what_could_be_an_id_or_a_score_is_refused(read, layout):
     with pytest.raises(ValueError, match="name them by position"):
         read(text_of(layout))

@@ -58,6 +58,8 @@ def guess_roles(columns: list[list[str]], need: str | None) -> tuple[dict[str, i
             assign("score", of("decimal", "whole", among=[2]) if roles["label"] == 1 else [])
             if decimals and "score" not in roles:
                 raise ValueError(f"column {decimals[0]} could be an id or the score")
+    elif width > 3 and roles and of("signed", among=[0, 2]) and not of("score", among=free[:3]):
+        assign("score", of("signed", among=[0, 2]))
     elif decimals and decimals[0] > 1 and not _is_bob(columns, kinds, sure=True):
         assign("score", (of("score") or decimals)[:1])
     else:
@@ -97,8 +99,11 @@ def guess_roles(columns: list[list[str]], need: str | None) -> tuple[dict[str, i
     # Further columns follow the known ones. A second score does not, unless a label parts them.
     end = min((index for index in roles.values() if index > ids[1]), default=0)
     has_rival = bool(of("score")) and roles.get("label", 0) != roles.get("score", 0) + 1
-    is_doubtful = has_rival or any(index < end for index in ids[2:])
-    return {"model": ids[0], "test": ids[1], **roles}, is_doubtful
+    has_third = any(index < end for index in ids[2:])
+    for index in of("whole", among=[0, 2]) if has_third and need != "label" else ():
+        if not _could_be_id(columns, kinds, index):
+            raise ValueError(f"column {index} could be an id or the score")
+    return {"model": ids[0], "test": ids[1], **roles}, has_rival or has_third
 
 
 def _nist_roles(kinds: list[str]) -> dict[str, int] | None:
