@@ -7,7 +7,11 @@ from pathlib import Path
 
 import nbformat
 import pytest
+import soundfile
 from nbclient import NotebookClient
+
+from tests.tiny_network import write_network
+from voxlr import datasets
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -18,18 +22,35 @@ PAGES = [
 ]
 
 
+def provide_for(code, folder):
+    """What a reader with a network brings: its file, unlabelled recordings, and two to compare."""
+    if '"network.onnx"' not in code:
+        return
+    write_network(folder / "network.onnx")
+    (folder / "recordings").mkdir()
+    for index, audio in enumerate(datasets.simulate(50, n_utterances=1, seconds=4).audio):
+        soundfile.write(folder / f"recordings/{index}.wav", *audio)
+    for name, audio in zip(
+        ("first", "second"), datasets.simulate(1, rng=1).audio[::2], strict=False
+    ):
+        soundfile.write(folder / f"{name}.wav", *audio)
+
+
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
 def test_a_page_runs_without_a_warning(page, tmp_path):
-    (tmp_path / "page.py").write_text("\n".join(BLOCK.findall(page.read_text("utf-8"))), "utf-8")
+    code = "\n".join(BLOCK.findall(page.read_text("utf-8")))
+    (tmp_path / "page.py").write_text(code, "utf-8")
+    provide_for(code, tmp_path)
     run = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     assert "Warning" not in run.stderr
 
 
-@pytest.mark.parametrize("name", ["audio_to_llr", "evaluate_scores"])
-def test_a_notebook_runs_and_draws(name, tmp_path, monkeypatch):
+@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.ipynb")), ids=lambda path: path.stem)
+def test_a_notebook_runs_and_draws(path, tmp_path, monkeypatch):
     monkeypatch.delenv("MPLBACKEND")
-    notebook = nbformat.read(ROOT / "examples" / f"{name}.ipynb", as_version=4)
+    notebook = nbformat.read(path, as_version=4)
+    provide_for("".join(cell.source for cell in notebook.cells), tmp_path)
     NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert any("image/png" in output.get("data", {}) for output in outputs)

@@ -90,6 +90,9 @@ class LazyMapping(Mapping[str, T]):
 
 def as_lazy(items: Sequence[T], name: str) -> Lazy[T]:
     """View any non-empty sequence as a `Lazy`, without loading an item."""
+    if isinstance(items, Mapping) and hasattr(items, "select"):
+        # A folder or an archive stands for all that it holds, in its own order.
+        items = items.select(items)
     if isinstance(items, str | Mapping) or not all(
         hasattr(items, method) for method in ("__len__", "__getitem__")
     ):

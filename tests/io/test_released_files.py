@@ -1,20 +1,63 @@
 """Files of every released format version. Add to them, and never change one."""
 
+import hashlib
 import shutil
 from pathlib import Path
 
+import pytest
 from numpy.testing import assert_allclose
 
 from tests.io import released
-from voxlr import gmm, io
+from voxlr import gmm, io, pipeline
 
 VERSION_1 = Path(__file__).parent / "version_1"
+pytestmark = pytest.mark.filterwarnings("ignore::voxlr.pipeline.ConditionWarning")
 
 
 def test_saved_objects_give_the_results_that_they_gave_when_saved():
     objects = io.load(VERSION_1 / "objects.npz")
     assert_allclose(released.use_everything(objects), objects["results"], rtol=1e-3, atol=1e-3)
     assert objects["calibrations"][-1].doubts
+
+
+def test_systems_of_every_kind_keep_their_ids_their_scores_and_their_front_end(tmp_path):
+    """The signal has a DC offset, which version 1 left in."""
+    saved = io.load(VERSION_1 / "systems.npz")
+    io.save(tmp_path / "again", saved)
+    for objects in saved, io.load(tmp_path / "again"):
+        audio, backwards = (objects["signal"], 8000), (objects["signal"][::-1], 8000)
+        for system, models, identity, scores, llr in objects["on audio"]:
+            assert system.id == models.system_id == identity
+            assert_allclose(system.score(models, [audio]), scores, rtol=1e-3, atol=1e-3)
+            assert system.compare(audio, backwards) == pytest.approx(llr, rel=1e-3, abs=1e-3)
+        system, models, scores = objects["on frames"]
+        assert_allclose(system.score(models, [objects["frames"]]), scores, rtol=1e-3, atol=1e-3)
+
+
+def test_version_1_systems_with_one_id_refuse_each_others_models():
+    saved = io.load(VERSION_1 / "systems.npz")
+    (first, *_), (second, old_models, *_) = saved["on audio"][-2:]
+    audio = [(saved["signal"], 8000)]
+    assert first.id == second.id
+    for models in old_models, second.enrol(audio):
+        with pytest.raises(ValueError, match="this system's enrol"):
+            first.score(models, audio)
+
+
+def test_a_version_1_store_resumes_and_gains_its_quality(tmp_path):
+    objects, folder = io.load(VERSION_1 / "objects.npz"), tmp_path / "store"
+    system, signal = objects["systems"][0][0], objects["signal"]
+    shutil.copytree(VERSION_1 / "store", folder)
+    with pytest.warns(pipeline.ConditionWarning, match="stored without their quality"):
+        system.doubts(io.open_features(folder))
+
+    # Under the name that version 1 gave this signal, other frames show that it is not redone.
+    name = hashlib.sha256(b"int16 (8000,) 8000" + signal.tobytes()).hexdigest()[:32]
+    next(folder.glob("*.npy")).rename(folder / f"{name}.npy")
+    store = io.store_features([(signal, 8000)], folder, released.FRONT_END)
+    assert_allclose(store[0], objects["frames"])
+    assert not store.front_end.remove_offset
+    assert system.doubts(store) == system.doubts([(signal, 8000)])
 
 
 def test_a_feature_store():

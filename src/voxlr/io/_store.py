@@ -71,7 +71,7 @@ def store_features(
     Parameters
     ----------
     audio : sequence of (signal, sample_rate)
-        Such as ``audio_files(paths)`` or a corpus's `audio`, at the front end's rate.
+        Such as `audio_files`, an `AudioFolder` or a corpus's `audio`, at the front end's rate.
     folder : path
         Created if need be. On a cluster, every worker must see it at the same path.
     front_end : FrontEnd
@@ -143,7 +143,7 @@ def store_embeddings(
     Parameters
     ----------
     audio : sequence of (signal, sample_rate)
-        Such as ``audio_files(paths)`` or a corpus's `audio`, at any rates.
+        Such as `audio_files`, an `AudioFolder` or a corpus's `audio`, at any rates.
     folder : path
         Created if need be. On a cluster, every worker must see it, and the network's file, at the
         same paths.

@@ -13,7 +13,9 @@ from voxlr._parallel import map_chunks, progress_bar
 from voxlr._signal import as_floats
 from voxlr._stored import Stored, audio_of, is_same_maker
 from voxlr._validation import Array
+from voxlr._warnings import warn
 from voxlr.features import FrontEnd, quality
+from voxlr.pipeline._conditions import ConditionWarning
 from voxlr.pipeline._encoded import Encoded
 from voxlr.pipeline._encoders import Encoder, Vectors, Work
 from voxlr.pipeline._measures import FRAME_SECONDS, table_of, unknown
@@ -144,6 +146,12 @@ def _read_store(encoders: Sequence[Encoder], store: Stored, wanted: Array) -> En
     is_untimed = (
         wanted & np.isnan(table["speech_seconds"]) & ~np.isin(range(len(store)), [*failures])
     )
+    if is_untimed.any():
+        warn(
+            "these features were stored without their quality, so only their duration is checked; "
+            "call store_features on their folder again",
+            ConditionWarning,
+        )
     return Encoded((store,), _timed(table, store, is_untimed), failures)
 
 

@@ -1,7 +1,7 @@
 """Recordings as users give them: paths, audio, frames or vectors."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -37,10 +37,12 @@ def is_path(item: Any) -> bool:
 
 def as_recordings(recordings: Any, name: str = "recordings") -> Lazy:
     """Any sequence of recordings as a `Lazy`. Paths become files to read, under their own names."""
+    if is_path(recordings) and os.path.isdir(recordings):
+        raise ValueError(f"{name} is the path of a folder; give io.AudioFolder({recordings!r})")
     if is_audio(recordings) or is_path(recordings):
         raise ValueError(f"{name} is one recording; put it in a list")
     items = as_lazy(recordings, name)
-    if isinstance(recordings, Lazy) or not any(map(is_path, items.sources)):
+    if isinstance(recordings, Lazy | Mapping) or not any(map(is_path, items.sources)):
         return items
     sources = [
         AudioFile(os.path.abspath(item)) if is_path(item) else item for item in items.sources

@@ -63,7 +63,9 @@ def assign_roles(
     limit = len(pool) // (4 if "svm" in recipe.scorers else 2)
     kinds, size = set(recipe.normalizations.values()), recipe.cohort_size
     if "as" in kinds and kinds <= {"as", None}:
-        z_cohort = t_cohort = _draw_cohort(pool, len(pool), size)
+        # What is left must serve as an SVM's background, or calibrate without labels.
+        leaves_some = "svm" in recipe.scorers or not recipe.has_labels
+        z_cohort = t_cohort = _draw_cohort(pool, len(pool) // (1 + leaves_some), size)
     else:
         z_cohort = _draw_cohort(pool, limit, size) if kinds - {"t", None} else []
         t_cohort = _draw_cohort(pool, limit, size) if kinds - {"z", None} else []

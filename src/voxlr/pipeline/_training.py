@@ -62,9 +62,9 @@ def train(
     Parameters
     ----------
     recordings : sequence of recordings
-        Paths, pairs (signal, sample_rate), a store, or plain frames or vectors. The features of
-        audio are held in memory, so give a store for a large corpus. A file that cannot be used is
-        left out, with a warning.
+        Paths, pairs (signal, sample_rate), a `voxlr.io.AudioFolder`, a store, or plain frames or
+        vectors. The features of audio are held in memory, so give a store for a large corpus. A
+        file that cannot be used is left out, with a warning.
     speakers : (recordings,), optional
         Without them the vectors are centred, and the calibration is unsupervised: check
         ``system.calibration.reliable``. Speakers must then recur among the recordings.
@@ -249,6 +249,11 @@ def _for_calibration(
     rows = np.concatenate([role.background for role in roles.values()])
     if len(rows) < 2:
         raise ValueError("the cohorts leave no recordings to calibrate on; lower cohort_size")
+    if recipe.has_labels and len(set(zip(speakers, sessions, strict=True))) == len(set(speakers)):
+        raise ValueError(
+            "calibration needs a speaker with two or more sessions, and there is none; add some, "
+            "or pass calibration=None"
+        )
     size = _MAX_LABELLED if recipe.has_labels else _MAX_UNLABELLED
     return np.sort(rows[sample(speakers[rows], sessions[rows], size, rng)])
 
