@@ -11,7 +11,8 @@ from distributed import Client, LocalCluster, get_worker
 from joblib import parallel_config
 from numpy.testing import assert_allclose
 
-from voxlr import datasets, features, gmm, io, nap, scoring
+from tests.io import released
+from voxlr import datasets, embeddings, features, gmm, io, nap, pipeline, scoring
 
 CORPUS = datasets.simulate(6, n_sessions=2, seconds=2)
 
@@ -75,6 +76,17 @@ def test_workers_give_the_result_of_one_process(client, tmp_path, backend):
         results = run_everything(tmp_path / "many", 2)
     for actual, expected in zip(results, run_everything(tmp_path / "one", 1), strict=True):
         assert_allclose(actual, expected, atol=1e-5)
+
+
+def test_workers_store_embeddings_and_score_audio(client, tmp_path):
+    network = released.network_in(tmp_path)
+    system = pipeline.from_network(network)
+    with parallel_config(backend="dask"):
+        store = io.store_embeddings(CORPUS.audio, tmp_path / "store", network, n_jobs=2)
+        scores = system.score(system.enrol(store[:3]), CORPUS.audio, n_jobs=2)
+    vectors = embeddings.embed(network, CORPUS.audio)
+    assert_allclose(np.array(store), vectors, rtol=1e-5, atol=1e-5)
+    assert_allclose(scores, scoring.cosine_scores(vectors[:3], vectors), atol=1e-5)
 
 
 def test_workers_read_their_own_recordings_and_one_may_die(client, tmp_path):

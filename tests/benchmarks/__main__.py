@@ -2,7 +2,16 @@
 
 import sys
 
-from tests.benchmarks import conditions, lists, pipelines, scale, speed, systems, vectors
+from tests.benchmarks import (
+    conditions,
+    evaluation,
+    lists,
+    pipelines,
+    scale,
+    speed,
+    systems,
+    vectors,
+)
 
 BENCHMARKS = {
     "peers": speed.main,
@@ -19,6 +28,8 @@ BENCHMARKS = {
     "conditions": conditions.gmm,
     "network-conditions": conditions.network,
     "calibration": lists.calibration_fits,
+    "cross-validation": evaluation.cross_validation,
+    "paired-test": evaluation.paired_test,
     "lists": lists.trial_lists,
 }
 

@@ -31,6 +31,10 @@ def test_it_comes_close_to_the_true_llrs_where_one_line_cannot():
     assert metrics.cllr(calibration.fit_logistic(SCORES, LABELS)(SCORES), LABELS) > best + 0.1
 
 
+def test_llrs_in_base_10():
+    assert_allclose(10 ** FIT(SCORES, QUALITY, base=10), np.exp(FIT(SCORES, QUALITY)))
+
+
 def test_it_never_extrapolates():
     edges = [QUALITY.min(axis=0), QUALITY.max(axis=0)]
     assert_array_equal(FIT([1, 1], [[-50, -50], [50, 50]]), FIT([1, 1], edges))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import logit
 
-from voxlr._scores import as_labelled
+from voxlr._scores import Base, as_labelled, from_nats
 from voxlr._validation import Array, as_numbers, check_finite, check_probability, freeze
 from voxlr._warnings import warn
 from voxlr.calibration._columns import by_name, column_names
@@ -68,7 +68,7 @@ class QualityCalibration:
         verdict = "" if self.converged else ", not converged"
         return f"QualityCalibration(slope={self.slope:.4g}, moved by {measures}{verdict})"
 
-    def __call__(self, scores: ArrayLike, quality: Any) -> Array:
+    def __call__(self, scores: ArrayLike, quality: Any, *, base: Base = "e") -> Array:
         """The LLR of each score, given its trial's quality.
 
         Parameters
@@ -77,11 +77,13 @@ class QualityCalibration:
             Of the system that the fit saw.
         quality : (trials, Q), or a DataFrame
             The measures are on the last axis. Named columns are matched by name.
+        base : {"e", 10}
+            The base of the returned LLRs' logarithm.
 
         Returns
         -------
         llrs : the shape of `scores`
-            In the natural log.
+            In that base.
         """
         values = as_numbers(scores, "scores").astype(float, copy=False)
         check_finite(values, "scores")
@@ -94,7 +96,7 @@ class QualityCalibration:
         moved = measures.clip(self.lower, self.upper) - self.centre
         slope = self.slope + moved @ self.slopes
         llrs = slope * (values - self.pivot) + self.offset + moved @ self.offsets
-        return np.where(slope * self.slope > 0, llrs, 0)
+        return from_nats(np.where(slope * self.slope > 0, llrs, 0), base)
 
 
 def fit_quality(

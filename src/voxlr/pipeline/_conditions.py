@@ -89,7 +89,7 @@ def warn_of(doubts: Sequence[Doubt]) -> None:
     warn(warning)
 
 
-class _UnreliableSystemWarning(ConditionWarning, UnreliableCalibrationWarning):
+class UnreliableSystemWarning(ConditionWarning, UnreliableCalibrationWarning):
     """It is caught as either."""
 
 
@@ -97,7 +97,7 @@ def warn_if_unreliable(calibration: Calibration | None) -> None:
     """Repeat the verdict of a fit without labels: a saved system outlives its first warning."""
     if reasons := getattr(calibration, "doubts", ()):
         message = "this system's calibration is unreliable, so do not trust its LLRs: "
-        warn(message + "; ".join(reasons), _UnreliableSystemWarning)
+        warn(message + "; ".join(reasons), UnreliableSystemWarning)
 
 
 Limits = Mapping[str, tuple[float, float]]
