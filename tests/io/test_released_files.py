@@ -1,6 +1,7 @@
 """Files of every released format version. Add to them, and never change one."""
 
 import hashlib
+import json
 import shutil
 from pathlib import Path
 
@@ -8,9 +9,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from tests.io import released
-from voxlr import gmm, io, pipeline
+from voxlr import embeddings, features, gmm, io, pipeline
 
-VERSION_1 = Path(__file__).parent / "version_1"
+VERSION_1, VERSION_2 = (Path(__file__).parent / f"version_{number}" for number in (1, 2))
 pytestmark = pytest.mark.filterwarnings("ignore::voxlr.pipeline.ConditionWarning")
 
 
@@ -74,3 +75,31 @@ def test_a_checkpoint(tmp_path):
     path = shutil.copy(VERSION_1 / "ubm.checkpoint", tmp_path)
     ubm = gmm.train_ubm(io.open_features(VERSION_1 / "store"), 2, checkpoint=path)
     assert ubm.id == io.load(VERSION_1 / "objects.npz")["checkpoint_id"]
+
+
+def test_version_2_objects_give_the_results_that_they_gave_when_saved(monkeypatch):
+    monkeypatch.chdir(VERSION_2)  # The network's saved path is relative.
+    objects = io.load("objects.npz")
+    assert_allclose(released.use_everything(objects), objects["results"], rtol=1e-3, atol=1e-3)
+
+
+def test_the_measures_of_quality_keep_the_meaning_that_saved_calibrations_gave_them():
+    saved = json.loads(next(VERSION_2.glob("features/*.json")).read_bytes())
+    measured = features.quality(io.load(VERSION_2 / "objects.npz")["signal"], 8000)
+    assert vars(measured) == pytest.approx(saved, rel=1e-3)
+
+
+def test_version_2_stores_and_checkpoints_open_and_resume(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(VERSION_2, tmp_path / "copy"))
+    objects, network = io.load("objects.npz"), embeddings.load_network("network.onnx")
+    audio, before = [(objects["signal"], 8000)], sorted(Path().glob("*/*"))
+    frames, vectors = io.open_features("features"), io.open_embeddings("embeddings")
+    for store in frames, vectors:
+        assert (store.kept.tolist(), list(store.failures)) == ([1], ["0"])
+    assert_allclose(frames[0], released.FRONT_END(*audio[0]), atol=1e-4)
+    assert_allclose(vectors[0], network(*audio[0]), rtol=1e-3, atol=1e-3)
+    assert gmm.train_ubm(frames, 2, checkpoint="ubm.checkpoint").id == objects["checkpoint_id"]
+
+    io.store_features(audio, "features", released.FRONT_END)
+    io.store_embeddings(audio, "embeddings", network)
+    assert sorted(Path().glob("*/*")) == before

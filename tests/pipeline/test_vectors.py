@@ -193,7 +193,7 @@ def test_ivectors_are_the_plain_functions(audio, known):
     assert (extractor.ubm, extractor.matrix.shape[1]) == (ubm, 12)
     old = embeddings.ivectors(extractor, frames)
     new = embeddings.ivectors(extractor, [features.extract(*item) for item in audio])
-    old, new = map(unit, map(transforms.fit_whitening(old), (old, new)))
+    old, new = map(unit, map(transforms.fit_centring(old), (old, new)))
     plda = scoring.train_plda(old, CORPUS.speakers)
     scores = system.score(system.enrol(audio[:3], ["z", "a", "z"]), audio)
     assert_allclose(scores, scoring.plda_scores(plda, mean_and_single(new), new), atol=1e-3)

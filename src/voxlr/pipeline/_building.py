@@ -17,7 +17,7 @@ from voxlr.pipeline._scorers import LR, SVM, Scorer
 from voxlr.pipeline._split import Roles
 from voxlr.pipeline._vector_scorers import PLDA, Cosine
 from voxlr.scoring import train_plda
-from voxlr.transforms import fit_centring, fit_wccn, fit_whitening
+from voxlr.transforms import fit_centring, fit_wccn
 
 
 def frame_branches(
@@ -50,9 +50,7 @@ def vector_branches(
 ) -> dict[str, Branch]:
     """The recipe's cosine and PLDA, from the vectors of the training recordings."""
     owners = speakers[roles.training]
-    cosine = Cosine(
-        (fit_whitening(vectors) if recipe.encoder == "ivector" else fit_centring(vectors),)
-    )
+    cosine = Cosine((fit_centring(vectors),))
     scorers: dict[str, Scorer] = {}
     for name in set(recipe.scorers) & set(ON_VECTORS):
         if name == "plda":

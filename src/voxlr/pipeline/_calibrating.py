@@ -21,7 +21,7 @@ from voxlr.pipeline._copies import copies
 from voxlr.pipeline._encoded import Encoded
 from voxlr.pipeline._encoders import Work
 from voxlr.pipeline._engine import Engine
-from voxlr.pipeline._measures import QualityMap, side_measures, trial_measures
+from voxlr.pipeline._measures import QualityMap, side_measures, trial_measures, trial_weights
 from voxlr.pipeline._sides import Side
 from voxlr.pipeline._split import sample
 
@@ -212,5 +212,6 @@ def _fit_quality_map(
             for side, rows in zip((models, tests), scored.trials, strict=True)
         )
     )
-    fit = fit_quality(weights @ scored.scores, scored.labels, measures, penalty=penalty)
+    scores, stress = weights @ scored.scores, trial_weights(measures)
+    fit = fit_quality(scores, scored.labels, measures, weights=stress, penalty=penalty)
     return QualityMap(fit, usual)

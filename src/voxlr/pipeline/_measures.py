@@ -19,6 +19,8 @@ FRAME_SECONDS = 0.01
 _CLEAN = 40
 # Evidence grows with the speech and levels off. At this many seconds it counts as half way.
 _HALF_SURE = 2
+# The "speech of both" of two half seconds. Less is no evidence, so it earns no further weight.
+_LEAST_SHARE = 0.04
 # The tilts of two colours of noise, in dB, and the difference within which two count as alike.
 _BROWN_AND_WHITE, _ONE_COLOUR = (-10, 10), 6
 _BLOCK_TRIALS = 1 << 16
@@ -91,6 +93,12 @@ def trial_measures(models: dict[str, Array], tests: dict[str, Array]) -> dict[st
         # A short recording shows its noise badly, and has little evidence for noise to spoil.
         found |= {name: values * both for name, values in noises.items()}
     return found
+
+
+def trial_weights(measures: dict[str, Array]) -> Array | None:
+    """Short trials weigh more: they hold so little evidence that a small error spends it all."""
+    both = measures.get("speech of both")
+    return None if both is None else 1 / np.maximum(both, _LEAST_SHARE)
 
 
 @part("quality-map")
