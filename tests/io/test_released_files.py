@@ -98,7 +98,9 @@ def test_version_2_stores_and_checkpoints_open_and_resume(tmp_path, monkeypatch)
         assert (store.kept.tolist(), list(store.failures)) == ([1], ["0"])
     assert_allclose(frames[0], released.FRONT_END(*audio[0]), atol=1e-4)
     assert_allclose(vectors[0], network(*audio[0]), rtol=1e-3, atol=1e-3)
-    assert gmm.train_ubm(frames, 2, checkpoint="ubm.checkpoint").id == objects["checkpoint_id"]
+    assert (
+        gmm.train_ubm(frames, 2, checkpoint="ubm.checkpoint", rng=0).id == objects["checkpoint_id"]
+    )
 
     io.store_features(audio, "features", released.FRONT_END)
     io.store_embeddings(audio, "embeddings", network)
