@@ -182,9 +182,7 @@ def main() -> None:
             )
         else:
             source = "simulated speech"
-            corpus = datasets.simulate(
-                72, n_utterances=1, seconds=4, sample_rate=options.sample_rate, rng=options.seed
-            )
+            corpus = datasets.simulate(72, sample_rate=options.sample_rate, rng=options.seed)
             print(
                 "No corpus given. This is simulated speech: its figures say nothing of real speech."
             )
