@@ -52,6 +52,19 @@ def test_neither_gain_nor_type_nor_offset_nor_digital_silence_matters():
     assert_allclose(measures(np.pad(VOICE, 256 * 400)), expected, rtol=0.1, atol=0.1)
 
 
+@pytest.mark.parametrize(("hertz", "rate"), [(50, 8000), (60, 8000), (49.95, 11025), (60, 44100)])
+def test_hum_is_the_share_of_the_power_in_its_weaker_lines(hertz, rate):
+    hum, noise = make.hum(LENGTH, hertz), np.random.default_rng(0).normal(0, 0.1, LENGTH)
+    share = sum(0.5 / k**2 for k in range(3, 11)) / (hum + noise).var()
+    measured = features.quality(resample_poly(hum + noise, rate, 8000), rate).hum
+    assert measured == pytest.approx(share, rel=0.15)
+
+
+def test_neither_a_level_voice_nor_another_buzz_is_mains_hum():
+    for hertz in 100, 120, 150, 180, 73:
+        assert features.quality(make.mixed(VOICE, make.hum(len(VOICE), hertz), 10), 8000).hum < 1e-5
+
+
 def test_long_silence_does_not_hide_the_speech():
     signal = np.pad(VOICE, 8000 * 100) + np.random.default_rng(0).normal(0, 1e-3, 1640000)
     assert measures(signal)[0] == pytest.approx(measures(VOICE)[0], rel=0.3)

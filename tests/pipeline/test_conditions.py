@@ -77,6 +77,7 @@ def test_a_scrap_or_silence_is_no_evidence(system, audio, length):
         (make.clipped, {"clipping"}),
         (make.telephone, {"bandwidth"}),
         (make.half_band, {"bandwidth"}),
+        (lambda x: make.mixed(x, make.hum(len(x), 60), 15), {"hum"}),
         (lambda x: np.r_[make.beeps(8000) / 2, x], {"tones", "no speech"}),
         (lambda x: np.tile(x, 30), {"duration"}),
         (
@@ -92,6 +93,12 @@ def test_what_the_calibration_never_saw_is_named(system, audio, change, conditio
         assert {(doubt.name, doubt.index) for doubt in doubts} == {("1", 1)}
         assert {doubt.condition for doubt in doubts} & conditions
     assert [replace(doubt, side="test") for doubt in system.doubts(tests)] == list(doubts)
+
+
+def test_a_calibration_on_recordings_that_hum_does_not_warn_of_it(system, audio):
+    humming = [(make.mixed(x, make.hum(len(x)), 15), rate) for x, rate in audio]
+    assert len(system.doubts(humming)) > 0.9 * len(humming)
+    assert not system.calibrate(humming, NEW.speakers, sessions=NEW.sessions).doubts(humming)
 
 
 @pytest.mark.parametrize("condition", ["short", "noisy"])

@@ -8,6 +8,7 @@ from scipy.fft import next_fast_len
 
 from voxlr._signal import as_samples
 from voxlr._validation import Array, as_sample_rate
+from voxlr.features._quality_hum import hum
 from voxlr.features._quality_voice import Voice, power_spectra, voice
 
 _FRAME_SECONDS = 0.032
@@ -48,6 +49,9 @@ class Quality:
         The power of the voice's first harmonic less that of the others under 1,250 Hz, in dB.
     bandwidth : float
         Where a filter cuts the spectrum off, in Hz, or else half the sample rate.
+    hum : float
+        The share of the power in lasting harmonics of 50 or 60 Hz, without the strongest two. It
+        is 0 for a recording of under 1.5 s.
 
     See Also
     --------
@@ -64,6 +68,7 @@ class Quality:
     balance: float = 0.0
     bass: float = 0.0
     bandwidth: float = 0.0
+    hum: float = 0.0
 
     def __repr__(self) -> str:
         measures = ", ".join(f"{name}={value:.4g}" for name, value in vars(self).items())
@@ -71,7 +76,7 @@ class Quality:
 
 
 def quality(signal: ArrayLike, sample_rate: int) -> Quality:
-    """Measure how much speech a recording holds, and its noise, tones, clipping and band.
+    """Measure how much speech a recording holds, and its noise, tones, hum, clipping and band.
 
     The measures come from frames of 32 ms, each less its mean. Digital silence is left out. Noise,
     hum, tones and nearly all music hold no speech by these measures, and nor does a whisper. They
@@ -144,6 +149,7 @@ def quality(signal: ArrayLike, sample_rate: int) -> Quality:
         balance=float(_decibels(power[-1] / power[:4].sum())),
         bass=found.bass,
         bandwidth=_bandwidth(found.spectrum, rate),
+        hum=hum(samples, rate),
     )
 
 

@@ -16,10 +16,11 @@ _LIMITS = {
     "clipping": (0, 0.015),
     "balance": (-50, np.inf),
     "bandwidth": (3000, np.inf),
+    "hum": (0, 2.5e-4),
     "speech_seconds": (2, np.inf),
 }
 _MEASURES = "speech_seconds dynamic_range band_range noise_tilt steadiness voicing clipping"
-_MEASURES += " balance bass bandwidth length count"
+_MEASURES += " balance bass bandwidth hum length count"
 
 
 def from_version_1(node: Any, arrays: dict[str, Array]) -> Any:

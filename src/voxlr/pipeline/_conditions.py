@@ -31,7 +31,7 @@ class Doubt:
         The model's row or the test's column in the scores, or the recording's position.
     condition : str
         "unreadable", "no speech", "too little speech", "duration", "noise", "clipping", "tones",
-        "bandwidth" or "length".
+        "hum", "bandwidth" or "length".
     message : str
         What was found, and what to do.
     is_void : bool
@@ -109,6 +109,7 @@ _GROSS: Limits = {
     "clipping": (0, 0.015),
     "balance": (-50, np.inf),
     "bandwidth": (3000, np.inf),
+    "hum": (0, 2.5e-4),
 }
 # What a calibration is taken to have seen if it kept no record: whole, clean utterances.
 _CLEAN: Limits = {**_GROSS, "speech_seconds": (2, np.inf), "band_range": (30, np.inf)}
@@ -123,12 +124,14 @@ _WORDS = {
     "bandwidth": ("bandwidth", "it ends at", "{:.0f} Hz", "has a narrow band", "has a wide band"),
     "balance": ("bandwidth", "its high band is at", "{:.0f} dB", "is muffled", "is thin"),
     "bass": ("bandwidth", "its bass is at", "{:.0f} dB", "has lost its low band", "booms"),
+    "hum": ("hum", "its share of the power is", "{:.3%}", "", "has a mains hum"),
     "length": ("length", "its length is", "{:.3g}", "is a short vector", "is a long vector"),
 }
 _FIXES = {
     "duration": f"give a recording of another length, or {_RECALIBRATE}",
     "noise": f"give a cleaner one, or {_RECALIBRATE}",
     "tones": "cut out what is not speech",
+    "hum": f"a hum on both sides makes strangers alike, so filter it out, or {_RECALIBRATE}",
     "clipping": f"give one that was recorded at a lower gain, or {_RECALIBRATE}",
     "bandwidth": _RECALIBRATE,
     "length": "give vectors of the extractor, and the scale, that the system was trained on",
@@ -218,6 +221,8 @@ def _limits(table: Array) -> Limits:
         # Voices differ by up to 28 dB from the median in these two, which few speakers do not show.
         "balance": lambda low, mid, high: (min(low - 8, mid - 28), max(high + 8, mid + 28)),
         "bass": lambda low, mid, high: (min(low - 8, mid - 28), max(high + 8, mid + 28)),
+        # Only where most recordings hum has a calibration seen strangers who share one.
+        "hum": lambda _, mid, high: (0, max(2 * high * (mid > 0), _GROSS["hum"][1])),
         "length": lambda low, _, high: (low / 2, 2 * high),
     }
     limits = {**_CLEAN, "speech_seconds": (0, np.inf)}
