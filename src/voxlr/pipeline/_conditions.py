@@ -104,7 +104,7 @@ Limits = Mapping[str, tuple[float, float]]
 
 # What holds where no calibration has seen anything: the ends of undamaged speech.
 _GROSS: Limits = {
-    "band_range": (14, np.inf),
+    "band_range": (12, np.inf),
     "steadiness": (0, 0.12),
     "clipping": (0, 0.015),
     "balance": (-50, np.inf),
