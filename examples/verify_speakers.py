@@ -144,7 +144,9 @@ def print_table(title: str, systems: Scores, fusions: Scores, labels: Array) -> 
 def save_plots(path: Path, title: str, systems: Scores, fusions: Scores, labels: Array) -> None:
     import matplotlib.pyplot as plt
 
-    figure, axes = plt.subplots(1, 3, figsize=(12.5, 4.6), layout="constrained")
+    figure, axes = plt.subplots(
+        1, 3, figsize=(12.5, 4.6), layout="constrained", sharex=True, sharey=True
+    )
     panels = {name: dict(zip(NORMS, columns.T, strict=True)) for name, columns in systems.items()}
     for ax, (name, curves) in zip(axes, (panels | {"fusions": fusions}).items(), strict=True):
         for label, scores in curves.items():

@@ -117,13 +117,13 @@ _CLEAN: Limits = {**_GROSS, "speech_seconds": (2, np.inf), "band_range": (30, np
 _RECALIBRATE = "calibrate the system on recordings like it"
 # For each measure: the condition, the measure's name and unit, and what a low and a high one mean.
 _WORDS = {
-    "speech_seconds": ("duration", "its speech lasts", "{:.1f} s", "is short", "is long"),
-    "band_range": ("noise", "its range in each band is", "{:.0f} dB", "is noisy", ""),
-    "steadiness": ("tones", "its steady frames are", "{:.0%}", "", "has tones or music"),
-    "clipping": ("clipping", "its samples at the peak are", "{:.1%}", "", "is clipped"),
+    "speech_seconds": ("duration", "its speech lasts", "{:.2f} s", "is short", "is long"),
+    "band_range": ("noise", "its range in each band is", "{:.1f} dB", "is noisy", ""),
+    "steadiness": ("tones", "its steady frames are", "{:.1%}", "", "has tones or music"),
+    "clipping": ("clipping", "its samples at the peak are", "{:.2%}", "", "is clipped"),
     "bandwidth": ("bandwidth", "it ends at", "{:.0f} Hz", "has a narrow band", "has a wide band"),
-    "balance": ("bandwidth", "its high band is at", "{:.0f} dB", "is muffled", "is thin"),
-    "bass": ("bandwidth", "its bass is at", "{:.0f} dB", "has lost its low band", "booms"),
+    "balance": ("bandwidth", "its high band is at", "{:.1f} dB", "is muffled", "is thin"),
+    "bass": ("bandwidth", "its bass is at", "{:.1f} dB", "has lost its low band", "booms"),
     "hum": ("hum", "its share of the power is", "{:.3%}", "", "has a mains hum"),
     "length": ("length", "its length is", "{:.3g}", "is a short vector", "is a long vector"),
 }
