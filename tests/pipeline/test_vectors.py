@@ -99,6 +99,29 @@ def test_given_vectors_are_scored_by_the_plain_functions(scorer, wccn, norm, mon
     assert_allclose([parts[scorer, None], parts[scorer, norm]], [scores, expected], atol=1e-6)
 
 
+def test_recordings_past_those_that_are_copied_count_in_the_quality_fit(monkeypatch):
+    calls = []
+
+    def fit_quality(*given, **options):
+        calls.append(given)
+        return calibration.fit_quality(*given, **options)
+
+    monkeypatch.setattr("voxlr.pipeline._calibrating._MAX_COPIED", 50)
+    monkeypatch.setattr("voxlr.pipeline._calibrating.fit_quality", fit_quality)
+    pipeline.train(VECTORS, SPEAKERS, encoder="vectors", rng=0)
+    ((scores, labels, measures),) = calls
+    # Its length tells which vector each side of a trial is.
+    is_pair, lengths = measures["count"] == 0, np.log(np.linalg.norm(VECTORS, axis=1))
+    first, second = (
+        np.abs(measures[name][is_pair, None] - lengths).argmin(axis=1)
+        for name in ("least length", "most length")
+    )
+    known = unit(VECTORS - VECTORS.mean(axis=0))
+    assert_allclose(scores[is_pair], np.vecdot(known[first], known[second]), atol=1e-5)
+    assert labels[is_pair].tolist() == (SPEAKERS[first] == SPEAKERS[second]).tolist()
+    assert len({*first, *second}) > 350
+
+
 def test_without_labels_it_centres_and_calibrates_with_the_ids():
     system = pipeline.train(VECTORS, encoder="vectors")
     known, trials = unit(VECTORS - VECTORS.mean(axis=0)), np.nonzero(~np.eye(400, dtype=bool))

@@ -92,6 +92,8 @@ def calibrate(
     labels = speakers[trials[0]] == speakers[trials[1]]
     chosen = material.take(sample(speakers, material.sessions, _MAX_COPIED, rng))
     varied = _score_copies(engine, chosen, rng, work)
+    if len(chosen.encoded) < count:
+        varied = _joined(varied, _Scored(scores, trials, labels, whole.quality, whole.quality), rng)
     # The fit on whole recordings gives the warnings, once.
     with warnings.catch_warnings(action="ignore", category=UnreliableCalibrationWarning):
         if len(scores) > 1:
@@ -187,6 +189,32 @@ def _groups(kind: Array, speakers: Array, sessions: Array, rng: np.random.Genera
             if len(rest) > 1:
                 groups.append(rng.permutation(rest)[: rng.integers(2, _MAX_GROUP + 1)])
     return groups
+
+
+def _joined(varied: _Scored, whole: _Scored, rng: np.random.Generator) -> _Scored:
+    """Add a sample of the whole trials, so that the recordings with no copies count too.
+
+    Both classes grow by the same factor. Otherwise being whole would pass for evidence.
+    """
+    classes = [np.flatnonzero(whole.labels == label) for label in (False, True)]
+    sizes = np.bincount(varied.labels, minlength=2)
+    growth = min(1, *(len(rows) / max(size, 1) for rows, size in zip(classes, sizes, strict=True)))
+    kept = np.concatenate(
+        [
+            rng.choice(rows, round(growth * size), replace=False)
+            for rows, size in zip(classes, sizes, strict=True)
+        ]
+    )
+    return _Scored(
+        np.hstack([varied.scores, whole.scores[:, kept]]),
+        (
+            np.r_[varied.trials[0], len(varied.models) + whole.trials[0][kept]],
+            np.r_[varied.trials[1], len(varied.tests) + whole.trials[1][kept]],
+        ),
+        np.r_[varied.labels, whole.labels[kept]],
+        np.concatenate([varied.models, whole.models]),
+        np.concatenate([varied.tests, whole.tests]),
+    )
 
 
 def _fusion_weights(scored: _Scored) -> Array:
