@@ -60,6 +60,13 @@ def test_hum_is_the_share_of_the_power_in_its_weaker_lines(hertz, rate):
     assert measured == pytest.approx(share, rel=0.15)
 
 
+def test_the_voices_that_come_nearest_have_neither_hum_nor_a_band_edge():
+    level = datasets.simulate(20, n_utterances=1, seconds=4).audio[39]
+    dull = datasets.simulate(24, n_utterances=1, rng=1).audio[89]
+    assert features.quality(*level).hum < 1e-4
+    assert features.quality(*dull).bandwidth == 4000
+
+
 def test_neither_a_level_voice_nor_another_buzz_is_mains_hum():
     for hertz in 100, 120, 150, 180, 73:
         assert features.quality(make.mixed(VOICE, make.hum(len(VOICE), hertz), 10), 8000).hum < 1e-5

@@ -19,8 +19,9 @@ _EDGES = np.array([90, 250, 500, 800, 1250, 1800, 2550, 3600])
 _DEPTH = 80
 # From frame to frame, chance alone moves the shape of a noise's spectrum by 1.5 dB.
 _LEAST_CHANGE_OF_SHAPE = 2
-# A filter's edge falls by this many dB within a few hundred Hz. No voice does, on average.
-_CLIFF = 28
+# A filter's edge falls by this many dB within a few hundred Hz, to this far under the spectrum's
+# peak. A voice's last formant can do the first, but not both.
+_CLIFF, _ABYSS = 28, 45
 
 
 @dataclass(frozen=True)
@@ -194,7 +195,7 @@ def _bandwidth(spectrum: Array, rate: int) -> float:
     starts = 2 * bands // 3
     before = (sums[bands] - sums[starts]) / (bands - starts)
     after = np.maximum(levels[bands], (sums[-1] - sums[bands]) / (n_bands - bands))
-    if not (is_past := after < before - _CLIFF).any():
+    if not (is_past := after < np.minimum(before - _CLIFF, levels.max() - _ABYSS)).any():
         return rate / 2
     # The edge is half way down.
     first = is_past.argmax()
