@@ -3,6 +3,7 @@
 import pickle
 import warnings
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -118,6 +119,13 @@ def test_llrs_stay_calibrated_where_the_map_of_the_score_does_not(system, audio,
     # With 20 speakers, chance alone costs about 0.05.
     assert metrics.cllr(llrs, labels) < min(metrics.min_cllr(scores, labels) + 0.15, 1)
     assert metrics.cllr(llrs, labels) < metrics.cllr(system.calibration(scores), labels)
+
+
+def test_short_trials_weigh_more_in_the_quality_fit(system, audio):
+    with patch("voxlr.pipeline._calibrating.fit_quality", wraps=calibration.fit_quality) as fit:
+        system.calibrate(audio, NEW.speakers, sessions=NEW.sessions)
+    both, weights = fit.call_args.args[2]["speech of both"], fit.call_args.kwargs["weights"]
+    assert weights[both.argmin()] > 3 * weights[both.argmax()]
 
 
 def test_llrs_are_the_quality_fit_of_the_score_and_both_sides(system, audio):

@@ -1,6 +1,7 @@
 """Networks, i-vectors, given vectors and fusions, against the plain functions."""
 
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -100,16 +101,10 @@ def test_given_vectors_are_scored_by_the_plain_functions(scorer, wccn, norm, mon
 
 
 def test_recordings_past_those_that_are_copied_count_in_the_quality_fit(monkeypatch):
-    calls = []
-
-    def fit_quality(*given, **options):
-        calls.append(given)
-        return calibration.fit_quality(*given, **options)
-
     monkeypatch.setattr("voxlr.pipeline._calibrating._MAX_COPIED", 50)
-    monkeypatch.setattr("voxlr.pipeline._calibrating.fit_quality", fit_quality)
-    pipeline.train(VECTORS, SPEAKERS, encoder="vectors", rng=0)
-    ((scores, labels, measures),) = calls
+    with patch("voxlr.pipeline._calibrating.fit_quality", wraps=calibration.fit_quality) as fit:
+        pipeline.train(VECTORS, SPEAKERS, encoder="vectors", rng=0)
+    scores, labels, measures = fit.call_args.args
     # Its length tells which vector each side of a trial is.
     is_pair, lengths = measures["count"] == 0, np.log(np.linalg.norm(VECTORS, axis=1))
     first, second = (
