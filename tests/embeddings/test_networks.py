@@ -46,6 +46,23 @@ def test_a_real_network_gives_the_reference_embeddings(data):
     assert scoring.cosine_scores(vectors, reference["embeddings"][rows]).diagonal().min() > 0.999
 
 
+def test_the_runtime_averages_a_partial_window_as_pytorch_does_or_draws_a_warning(
+    tmp_path, monkeypatch
+):
+    window = {"kernel_shape": [3000], "strides": [3000], "ceil_mode": 1, "count_include_pad": 1}
+    nodes = [
+        make_node("AveragePool", ["x"], ["means"], **window),
+        make_node("ReduceMin", ["means"], ["low"], axes=[-1], keepdims=0),
+        make_node("Concat", ["low", "low"], ["y"], axis=-1),
+    ]
+    path = write_graph(tmp_path / "pool.onnx", nodes, {"x": ["B", 1, "T"]}, {"y": None})
+    assert load_network(path, **SAMPLES)(np.full(9100, 0.5), 8000).tolist() == [0.5, 0.5]
+
+    monkeypatch.setattr("onnxruntime.__version__", "1.28.0")
+    with pytest.warns(UserWarning, match="upgrade onnxruntime"):
+        load_network(path.rename(tmp_path / "again.onnx"), **SAMPLES)
+
+
 def test_the_tiny_network_tells_simulated_voices_apart(network):
     corpus = datasets.simulate(30, n_utterances=1)
     vectors, pairs = embed(network, corpus.audio), np.triu_indices(len(corpus), 1)

@@ -7,8 +7,12 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
+from voxlr._warnings import warn
+
 # Protocol buffers end here. A larger model keeps its weights in other files, outside any digest.
 _MAX_BYTES = 1 << 31
+# Older versions of onnxruntime divide an average pool's last, partial window by a whole one's size.
+_RIGHT_SINCE = 1, 29
 _OPENING = Lock()
 
 
@@ -40,6 +44,11 @@ def _open(path: str, digest: str, stamp: tuple[int, ...]) -> Any:
         import onnxruntime
     except ImportError as error:
         raise ImportError("networks need onnxruntime: pip install 'voxlr[onnx]'") from error
+    if tuple(map(int, onnxruntime.__version__.split(".")[:2])) < _RIGHT_SINCE:
+        warn(
+            f"onnxruntime {onnxruntime.__version__} gives wrong embeddings for some networks, such "
+            "as CAM++; run pip install --upgrade onnxruntime"
+        )
 
     content = Path(path).read_bytes()
     if hashlib.sha256(content).hexdigest() != digest:
