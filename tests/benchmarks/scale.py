@@ -44,10 +44,11 @@ def two_cores():
     with tempfile.TemporaryDirectory() as folder:
         files = {}
         for seconds, count in ((120, 128), (8, 1024)):
-            audio = datasets.simulate(1, seconds=seconds).audio[0]
+            signal, rate = datasets.simulate(1, seconds=seconds).audio[0]
             files[seconds] = [Path(folder) / f"{seconds}-{index}.wav" for index in range(count)]
-            for path in files[seconds]:
-                soundfile.write(path, *audio)
+            # Each file must differ, since a store extracts equal samples once.
+            for index, path in enumerate(files[seconds]):
+                soundfile.write(path, np.roll(signal, index), rate)
 
         def extract(seconds):
             audio, front_end = io.audio_files(files[seconds]), features.FrontEnd(8000)
