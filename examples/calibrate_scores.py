@@ -22,7 +22,6 @@ from voxlr import calibration, io, metrics, plots
 
 MODELS = ("cmlg", "cmlnig-s", "cmlnig-a", "nig")
 PRIORS = (0.5, 0.1)
-SHARES = (0.06, 0.015, 0.004)
 
 Array = np.ndarray
 Experiment = dict[str, dict[str, calibration.Calibration]]  # By condition, then by method.
@@ -35,7 +34,9 @@ def simulate(rng: np.random.Generator) -> tuple[Array, Array]:
     return rng.normal(2.0 * labels + 1.8 * variances, np.sqrt(variances)), labels
 
 
-def run(scores: Array, labels: Array, is_training: Array) -> dict[str, Experiment]:
+def run(
+    scores: Array, labels: Array, is_training: Array, shares: list[float]
+) -> dict[str, Experiment]:
     training = scores[is_training], labels[is_training]
     supervised = {
         f"rho {prior}": {"logistic": calibration.fit_logistic(*training, prior=prior)}
@@ -45,9 +46,9 @@ def run(scores: Array, labels: Array, is_training: Array) -> dict[str, Experimen
     unlabelled, hidden = scores[~is_training], labels[~is_training]
     started: Experiment = {}
     unaided: Experiment = {}
-    for share in SHARES:
-        weights = np.where(hidden, share / hidden.sum(), (1 - share) / (~hidden).sum())
-        condition = f"{100 * share:g} % targets"
+    for share in shares:
+        weights = np.where(hidden, share / hidden.sum(), (100 - share) / (~hidden).sum()) / 100
+        condition = f"{share:g} % targets"
         started[condition] = {
             name: calibration.fit_unsupervised(
                 unlabelled, model=name, init=supervised["rho 0.5"][name], weights=weights
@@ -91,9 +92,11 @@ def save_figure(
     import matplotlib.pyplot as plt
 
     size = 4.2 * len(experiment), 4
-    figure, axes = plt.subplots(1, len(experiment), figsize=size, layout="constrained")
+    figure, axes = plt.subplots(
+        1, len(experiment), figsize=size, layout="constrained", squeeze=False
+    )
     colors = {name: f"C{index}" for index, name in enumerate(MODELS)}
-    for ax, (condition, fits) in zip(axes, experiment.items(), strict=True):
+    for ax, (condition, fits) in zip(axes.flat, experiment.items(), strict=True):
         for name, fit in fits.items():
             label = name if getattr(fit, "reliable", True) else f"{name} (unreliable)"
             style = {"color": colors.get(name, "black"), "minimum": name == "cmlg"}
@@ -111,10 +114,15 @@ def main() -> None:
     parser.add_argument("scores", nargs="?", help="by default, simulated scores")
     parser.add_argument("key", nargs="?", help="the labels, if the score file has none")
     parser.add_argument(
+        "--shares", type=float, nargs="+", default=[6, 1.5, 0.4], help="of targets, in per cent"
+    )
+    parser.add_argument(
         "--output", type=Path, default=Path("voxlr-output"), help="the plots' folder"
     )
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
+    if not all(0 < share < 100 for share in options.shares):
+        parser.error("--shares are in per cent, between 0 and 100")
     rng = np.random.default_rng(options.seed)
 
     try:
@@ -132,7 +140,7 @@ def main() -> None:
         is_training = rng.random(len(scores)) < 0.25
         # The table marks the doubtful fits.
         warnings.filterwarnings("ignore", "do not trust|the map (is not monotonic|turns over)")
-        experiments = run(scores, labels, is_training)
+        experiments = run(scores, labels, is_training, options.shares)
     except (OSError, ValueError) as error:
         parser.exit(1, f"error: {error}\n")
 

@@ -45,10 +45,10 @@ def test_verification_of_real_speech(data, tmp_path):
 
 
 def test_calibration_of_simulated_scores(tmp_path):
-    result = run("calibrate_scores.py", tmp_path)
+    result = run("calibrate_scores.py", tmp_path, "--shares", 1.5)
     cllrs = table(result, r"[\d.]+")
     assert "simulated scores" in result.stdout
-    assert len(cllrs) == 8
+    assert len(cllrs) == 4
     assert cllrs["unsupervised, 1.5 % targets"][-1] < cllrs["supervised, rho 0.5"][0] + 0.05
     assert len(list(tmp_path.glob("voxlr-output/bayes_error_*.png"))) == 3
 
