@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from tests.io import released
+from tests.io import kinds, released
 from voxlr import calibration, datasets, degrade, embeddings, features, gmm, io, pipeline
 
 VERSION_1, VERSION_2, VERSION_3 = (
@@ -177,3 +177,25 @@ def test_version_3_objects_and_stores_give_the_results_that_they_gave_when_saved
     assert (store.ids.tolist(), list(store.failures)) == (["1:a", "1:b"], ["0"])
     system, models = objects["systems"][0]
     assert_allclose(system.llrs(models, store), objects["stored"], atol=2e-3)
+
+
+@pytest.fixture
+def version_3(monkeypatch):
+    monkeypatch.chdir(VERSION_3)
+    return io.load("kinds.npz")
+
+
+def test_version_3_systems_of_every_kind_keep_their_scores_and_their_llrs(version_3):
+    for kind, (system, models, scores, llrs) in version_3["systems"].items():
+        system = system.with_network(kinds.FUNCTION) if kind == "function" else system
+        found = kinds.results(system, models, kinds.recordings_for(kind, version_3["signals"]))
+        assert_allclose(found[0], scores, rtol=1e-3, atol=2e-3, err_msg=kind)
+        if llrs is not None:
+            assert_allclose(found[1], llrs, rtol=1e-3, atol=2e-3, err_msg=kind)
+
+
+def test_version_3_models_with_losses_meet_a_store_of_embeddings(version_3):
+    system, store = version_3["systems"]["cosine"][0], io.open_embeddings("embeddings")
+    assert_allclose(system.llrs(version_3["lossy"], store), version_3["stored"], atol=2e-3)
+    doubts = [(item.name, item.condition) for item in system.doubts(version_3["lossy"])]
+    assert doubts == [("ann", "no speech"), ("both", "several voices"), ("nobody", "no speech")]
