@@ -181,3 +181,45 @@ def test_a_deleted_array_is_made_again(tmp_path):
     (array,) = tmp_path.glob("*.npy")
     array.unlink()
     assert_array_equal(io.store_features(AUDIO[:1], tmp_path, FRONT_END)[0], expected)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name != ".voxlr.lock"}
+
+
+@pytest.mark.parametrize("name", ["index.npz", "front_end.npz", "network.npz", "detector.npz"])
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda path: np.savez_compressed(path, mine=[1, 2]),
+        lambda path: io.save(path, {"ids": np.arange(2), "files": np.array(["a", "b"])}),
+        lambda path: io.save(path, FRONT_END),
+    ],
+)
+def test_a_folder_with_the_users_file_of_a_stores_name_is_refused(tmp_path, name, write):
+    write(tmp_path / name)
+    before = contents(tmp_path)
+    with pytest.raises(ValueError, match=f"{name}.* not a store's.*another folder"):
+        io.store_features(AUDIO[:1], tmp_path, FRONT_END)
+    assert contents(tmp_path) == before
+
+
+def test_the_users_files_in_a_store_stay_as_they_are(tmp_path):
+    (tmp_path / ".lock").write_text("mine")
+    io.store_features(AUDIO[:1], tmp_path, FRONT_END)
+    for name in "network.npz", f"{'a' * 32}.npy", f"{'b' * 32}.json":
+        (tmp_path / name).write_text("mine")
+    io.store_features(AUDIO[:2], tmp_path, FRONT_END)
+    assert list(contents(tmp_path).values()).count(b"mine") == 4
+
+
+def test_a_damaged_index_is_rebuilt_as_its_error_says(tmp_path, paths, monkeypatch):
+    expected = list(io.store_features(paths[:2], folder := tmp_path / "store", FRONT_END))
+    os.truncate(folder / "index.npz", 500)
+    for call in io.open_features, lambda _: io.store_features(paths[:2], folder, FRONT_END):
+        with pytest.raises(ValueError, match=r"index\.npz is damaged.*delete it"):
+            call(folder)
+    (folder / "index.npz").unlink()
+    monkeypatch.setattr(features.FrontEnd, "__call__", lambda *_: pytest.fail("encoded twice"))
+    io.store_features(paths[:2], folder, FRONT_END)
+    assert_array_equal(np.vstack(list(io.open_features(folder))), np.vstack(expected))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,7 +20,7 @@ from voxlr.io._stores._cache import PATTERN, Cache, read_array
 
 _WORDS = {FRAMES: "features", VECTORS: "embeddings"}
 _MAKERS = {FRAMES: "front_end.npz", VECTORS: "network.npz"}
-_INDEX, _DETECTOR, _LOCK = "index.npz", "detector.npz", ".lock"
+_INDEX, _DETECTOR, _LOCK = "index.npz", "detector.npz", ".voxlr.lock"
 
 
 class Folder:
@@ -40,7 +41,8 @@ class Folder:
         check_ready(encoder, detector)
         self.root.mkdir(parents=True, exist_ok=True)
         with self._writing(encoder, detector):
-            encoders = {self.kind: self._claim(encoder, detector)}
+            old = self._read_index()
+            encoders = {self.kind: self._claim(old, encoder, detector)}
             cache = Cache(self.root, self.kind, detector.id)
             options: dict[str, Any] = {"n_jobs": n_jobs, "progress": progress, "cache": cache}
             found = encode(
@@ -49,9 +51,8 @@ class Folder:
             new = _index.listed(recordings, found)
             if not any(entry.path for item in new for entry in item.entries):
                 raise ValueError(_report(new))
-            old = load(self.root / _INDEX) if (self.root / _INDEX).exists() else {}
             is_named = any(isinstance(name, str) for name in recordings.names)
-            both = _index.merged(_index.from_arrays(old) if old else [], new, is_named)
+            both = _index.merged(_index.from_arrays(old) if "ids" in old else [], new, is_named)
             own, index = _index.to_arrays(new), _index.to_arrays(both)
             if self.kind == VECTORS:
                 own = _index.with_vectors(own, self.root, old)
@@ -66,11 +67,11 @@ class Folder:
     def open(self) -> dict[str, Any]:
         """The fields of a store of all that the index lists."""
         maker, word = self.root / _MAKERS[self.kind], _WORDS[self.kind]
-        if not (self.root / _INDEX).exists() or not maker.exists():
+        if "ids" not in (index := self._read_index()) or not maker.exists():
             raise FileNotFoundError(f"{self.root} has no finished {word}; run store_{word} on it")
         detector = load(self.root / _DETECTOR) if (self.root / _DETECTOR).exists() else None
         made = {"_encoders": {self.kind: load(maker)}, "detector": detector, "_audio": None}
-        return {"load": read_array} | _index.fields_of(load(self.root / _INDEX), self.root) | made
+        return {"load": read_array} | _index.fields_of(index, self.root) | made
 
     @contextmanager
     def _writing(self, encoder: Encoder, detector: Detector) -> Iterator[None]:
@@ -86,30 +87,57 @@ class Folder:
         finally:
             lock.release()
 
-    def _claim(self, encoder: Encoder, detector: Detector) -> Encoder:
+    def _read_index(self) -> dict[str, Any]:
+        """The saved index. Until a run has finished, it has only the kind that was `begun`."""
+        if not os.path.lexists(path := self.root / _INDEX):
+            return {}
+        message = (
+            f"{path} is damaged, or is not a store's. If it is your own, use another folder. If "
+            "not, delete it and store the recordings again, which encodes none of them twice"
+        )
+        try:
+            index = load(path)
+        except ValueError as error:
+            if error.__cause__ is None:  # It is whole, and of a later release.
+                raise
+            raise ValueError(message) from error
+        keys = set(index) if isinstance(index, dict) else set()
+        if keys != {"begun"} and not ({"ids", "files"} < keys and keys & {"errors", "failures"}):
+            raise ValueError(message)
+        return index
+
+    def _claim(self, index: dict[str, Any], encoder: Encoder, detector: Detector) -> Encoder:
         """Note what fills the folder, or check it against what did. Return the one to use."""
         maker = self.root / _MAKERS[self.kind]
-        if next(self.root.glob(PATTERN), None) is None:
-            for name in (*_MAKERS.values(), _DETECTOR, _INDEX):
-                (self.root / name).unlink(missing_ok=True)
-        else:
-            self._check(encoder, detector)
+        if "ids" in index or any(self.root.glob(PATTERN)):
             if not maker.exists():
                 raise ValueError(
                     f"{self.root} holds stored recordings, but no {maker.name} to say what made "
                     "them; use another folder"
                 )
+            self._check(encoder, detector)
             # A front end of format version 1 equals today's, but leaves a DC offset in.
             encoder = load(maker) if self.kind == FRAMES else encoder
+        else:
+            own = {_MAKERS[index["begun"]], _DETECTOR} if index else set()
+            for name in {*_MAKERS.values(), _DETECTOR} - own:
+                if os.path.lexists(path := self.root / name):
+                    raise ValueError(f"{path} is not a store's; move it, or use another folder")
+            for name in own:
+                (self.root / name).unlink(missing_ok=True)
+            # Written first, this tells a later run that the next two files are the store's own.
+            save(self.root / _INDEX, {"begun": self.kind})
         save(maker, encoder)
         save(self.root / _DETECTOR, detector)
         return encoder
 
     def _check(self, encoder: Encoder, detector: Detector) -> None:
-        wanted = [(name, _WORDS[kind], encoder) for kind, name in _MAKERS.items()]
-        for name, word, given in [*wanted, (_DETECTOR, "the speech", detector)]:
+        wanted = (_MAKERS[self.kind], _WORDS[self.kind], encoder)
+        for name, word, given in wanted, (_DETECTOR, "the speech", detector):
             path = self.root / name
-            if path.exists() and not is_same(stored := load(path), given):
+            if not path.exists():
+                continue
+            if not isinstance(stored := load(path), Detector) or not is_same(stored, given):
                 raise ValueError(
                     f"{self.root} holds {word} of {stored}, not {given}; use another folder"
                 )
