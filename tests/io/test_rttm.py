@@ -50,6 +50,17 @@ def test_a_file_as_people_save_it(read, name):
     assert read(SAVED[name]).to_dict("list") == TURNS
 
 
+@pytest.mark.parametrize("channel", ["1", "0", "A", "<NA>"])
+def test_the_first_channel_on_every_line_is_no_channel(read, tmp_path, channel):
+    plain = f"SPEAKER talk {channel} 0.000 1.000 <NA> <NA> ann <NA> <NA>\n"
+    assert "channel" not in read(plain)
+    assert read(plain.replace(f" {channel} ", " 2 ", 1)).channel.tolist() == [1]
+    both = read(plain + RTTM)
+    assert both.channel.fillna(-1).tolist() == [-1, 0, 1]
+    write_rttm(tmp_path / "a.rttm", both)
+    assert read_rttm(tmp_path / "a.rttm").equals(both)
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

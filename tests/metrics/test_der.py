@@ -62,6 +62,16 @@ def test_small_cases(found, collar, expected):
     assert der(TRUTH.assign(recording="a"), found, collar=collar) == pytest.approx(expected)
 
 
+def test_channels_are_scored_together_where_a_table_has_none():
+    sides = turns((0, 6, "0"), (4, 10, "0"), channel=[0, 1])
+    for plain in TRUTH, TRUTH.assign(channel=1), TRUTH.assign(channel=None):
+        assert der(plain, sides) == der(sides, plain) == 0
+    mixed = pd.concat([TRUTH.assign(recording="a"), TRUTH.assign(recording="b", channel=[1, 0])])
+    found = pd.concat([sides.assign(recording="a"), sides.assign(recording="b")])
+    # In the second call the sides are swapped, so all but the overlap is missed and false.
+    assert der(mixed, found) == pytest.approx(16 / 24)
+
+
 def test_a_recording_that_one_table_lacks_is_all_error():
     two = pd.concat([TRUTH.assign(recording=1), TRUTH.assign(recording=2)])
     assert der(two, TRUTH.assign(recording="1")) == 0.5

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from voxlr._audio._channels import Sound
+from voxlr._audio._sides import side_of
 from voxlr._audio._signal import as_floats
 from voxlr._audio._spans import merged
 from voxlr._core import Array, as_numbers
@@ -18,7 +19,7 @@ from voxlr._core import Array, as_numbers
 class Picked:
     """A source with all but some spans silenced, so that its times stay as they were.
 
-    `spans` are by channel, or under None for every channel.
+    `spans` are by channel, or under None for the side on which the speaker talks.
     """
 
     source: Any
@@ -27,6 +28,8 @@ class Picked:
     @classmethod
     def of(cls, source: Any, turns: Any, name: object) -> Picked:
         """From a table with ``start`` and ``stop``, of one speaker in one recording."""
+        import pandas as pd
+
         for column in ("speaker", "recording"):
             if column in turns and len(found := sorted(set(map(str, np.ravel(turns[column]))))) > 1:
                 raise ValueError(
@@ -41,16 +44,17 @@ class Picked:
             )
         if not np.all((times[:, 0] >= 0) & (times[:, 0] <= times[:, 1]) & np.isfinite(times[:, 1])):
             raise ValueError(f"a turn of recording {name} is no span; give 0 <= start <= stop")
-        if "channel" not in turns:
+        if "channel" not in turns or np.any(pd.isna(turns["channel"])):
             return cls(source, {None: merged(times)})
         channels = np.reshape(as_numbers(turns["channel"], "the turns' channel"), -1)
         return cls(source, {int(key): merged(times[channels == key]) for key in set(channels)})
 
     def sound(self) -> Sound:
-        signals, rate = self.source.sound()
+        signals, rate = sound = self.source.sound()
         spans = self.spans
         if None in spans or len(signals) == 1:
-            spans = dict.fromkeys(signals, merged(np.vstack(list(spans.values()))))
+            times = merged(np.vstack(list(spans.values())))
+            spans = {side_of(sound, times): times}
         kept = {}
         for channel, times in spans.items():
             if channel not in signals:

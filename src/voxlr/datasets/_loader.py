@@ -18,7 +18,7 @@ from voxlr._tables import read_lines
 from voxlr.datasets._corpus import GENDERS, Corpus
 from voxlr.datasets._json_manifests import SUFFIXES, read_json_manifest
 from voxlr.datasets._manifest import read_manifest, read_spans
-from voxlr.datasets._turns import read_turns
+from voxlr.datasets._turns import read_turns, with_turns
 from voxlr.io import read_kaldi_dir
 
 _MANIFESTS = ("manifest.tsv", "manifest.csv", "manifest.txt")
@@ -45,7 +45,8 @@ def load_corpus(
         ``subset/speaker/session/file``; genders then come from LibriSpeech's ``SPEAKERS.TXT``, in
         that folder or the one above.
     channel : int or {"a", "b"}, optional
-        The channel to read, counted from 0, where the corpus names none.
+        The channel to read, counted from 0, where the corpus names none. Without it, such turns
+        of an RTTM file are read from the side of a call on which their speaker talks.
     sample_rate : int, optional
         Resample to this rate, in Hz.
     shared_speakers : bool, optional
@@ -82,9 +83,10 @@ def load_corpus(
     lists, folder = ([root], root.parent) if root.is_file() else (_lists_in(root), root)
     headings: dict[str, str] = {}
     spans: list[Span] | None = None
+    is_rttm = bool(lists) and lists[0].name.lower().endswith(_RTTM)
     if not lists:
         columns = _from_folders(root)
-    elif lists[0].name.lower().endswith(_RTTM):
+    elif is_rttm:
         columns, spans = read_turns(lists, shared_speakers)
     elif len(lists) > 1:
         raise ValueError(f"{path} has both {lists[0].name} and {lists[1].name}; name one")
@@ -115,6 +117,8 @@ def load_corpus(
         spans = read_spans(lists[0], columns, headings, lambda row: _seconds(files[row]))
     if spans:
         files = [replace(file, span=span) for file, span in zip(files, spans, strict=True)]
+    if is_rttm:
+        files = with_turns(files, columns["speaker"])
     ids = columns.get("id") or _ids(paths, columns)
     name, count = Counter(ids).most_common(1)[0]
     if count > 1:

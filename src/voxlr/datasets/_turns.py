@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
-from voxlr._audio import Span, find_audio
+from voxlr._audio import AudioFile, Span, find_audio
 from voxlr._core import warn, with_side
 from voxlr.io import read_rttm
 
@@ -26,10 +27,9 @@ def read_turns(
         raise ValueError(f"{files[0]} has no turns; check the step that made it")
     sessions, speakers = turns["recording"].tolist(), turns["speaker"].tolist()
     columns = {"path": _paths(files[0], sessions)}
-    # Channel 1 throughout is RTTM's default, and says nothing of the file's own channels.
-    if turns["channel"].any():
-        columns["channel"] = [*map(str, turns["channel"])]
-        sessions = [*map(with_side, sessions, columns["channel"])]
+    if "channel" in turns:
+        sides = columns["channel"] = ["" if pd.isna(x) else str(int(x)) for x in turns["channel"]]
+        sessions = [with_side(a, b) if b else a for a, b in zip(sessions, sides, strict=True)]
     places = zip(sessions, speakers, turns["start"], strict=True)
     columns["id"] = [f"{session}/{speaker}@{start}" for session, speaker, start in places]
 
@@ -47,6 +47,18 @@ def read_turns(
         speakers = [*map("{}/{}".format, turns["recording"], speakers)]
     spans: list[Span] = [*zip(turns["start"], turns["stop"], strict=True)]
     return columns | {"speaker": speakers, "session": sessions}, spans
+
+
+def with_turns(files: list[AudioFile], speakers: list[str]) -> list[AudioFile]:
+    """Each turn with all of its speaker's in that file, which show the side of a call."""
+    spans = defaultdict(list)
+    for file, speaker in zip(files, speakers, strict=True):
+        spans[file.path, speaker].append(file.span)
+    turns = {key: tuple(own) for key, own in spans.items()}
+    return [
+        replace(file, turns=turns[file.path, speaker])
+        for file, speaker in zip(files, speakers, strict=True)
+    ]
 
 
 def _paths(rttm: Path, recordings: list[str]) -> list[str]:

@@ -38,7 +38,9 @@ def read_rttm(path: PathLike) -> pd.DataFrame:
     turns : pandas.DataFrame
         A row for each turn, in the file's order: recording, channel, start, stop and speaker.
         Names stay text, and times are in seconds. Channels count from 0, as in `read_audio`. The
-        file's count from 1, but in a recording that has a channel 0.
+        file's count from 1, but in a recording that has a channel 0. Most tools write the first
+        channel on every line, so such a recording has none. If no recording has one, there is no
+        such column.
 
     See Also
     --------
@@ -49,8 +51,8 @@ def read_rttm(path: PathLike) -> pd.DataFrame:
     --------
     >>> _ = Path("talk.rttm").write_text("SPEAKER talk 1 0.5 2.0 <NA> <NA> ann <NA> <NA>")
     >>> read_rttm("talk.rttm")
-      recording  channel  start  stop speaker
-    0      talk        0    0.5   2.5     ann
+      recording  start  stop speaker
+    0      talk    0.5   2.5     ann
     """
     import pandas as pd
 
@@ -64,6 +66,11 @@ def read_rttm(path: PathLike) -> pd.DataFrame:
             raise ValueError(f"{path}, line {number}: {error}") from None
     turns = pd.DataFrame(rows, columns=[*_TYPES]).astype(_TYPES)
     turns["channel"] -= turns.groupby("recording")["channel"].transform("min").clip(upper=1)
+    has_sides = turns.groupby("recording")["channel"].transform("max") > 0
+    if not has_sides.any():
+        return turns.drop(columns="channel")
+    if not has_sides.all():
+        turns["channel"] = turns["channel"].astype("Int64").where(has_sides)
     return turns
 
 
@@ -96,6 +103,7 @@ def write_rttm(path: PathLike, turns: pd.DataFrame) -> None:
         raise ValueError(f"turns has no {missing[0]} column; give start, stop and speaker")
     defaults = {"recording": Path(path).stem, "channel": 0}
     frame = frame.assign(**{name: x for name, x in defaults.items() if name not in frame})
+    frame["channel"] = frame["channel"].where(frame["channel"].notna(), 0)
     starts, stops, channels = (
         as_numbers(frame[name], f"the {name} column").astype(float).round(6)
         for name in ("start", "stop", "channel")

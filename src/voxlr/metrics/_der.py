@@ -12,7 +12,7 @@ from voxlr._core import Array, as_ids, as_numbers, check_finite
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_COLUMNS, _KEYS = ("start", "stop", "speaker"), ("recording", "channel")
+_COLUMNS = "start", "stop", "speaker"
 
 
 def der(reference: DataFrame, hypothesis: DataFrame, *, collar: float = 0.0) -> float:
@@ -27,6 +27,8 @@ def der(reference: DataFrame, hypothesis: DataFrame, *, collar: float = 0.0) -> 
     reference, hypothesis : DataFrame
         Turns, with ``start`` and ``stop`` in seconds and ``speaker``; and ``recording`` and
         ``channel`` where there are several. A speaker's own turns may overlap, and count once.
+        Where either table gives a recording no channel, or has one channel throughout, that
+        recording's channels are scored together.
     collar : float
         The seconds on each side of every start and stop of the reference that are not scored, as
         in NIST's md-eval. pyannote.metrics takes twice this.
@@ -56,12 +58,14 @@ def der(reference: DataFrame, hypothesis: DataFrame, *, collar: float = 0.0) -> 
     if not isinstance(collar, Real) or not 0 <= collar < np.inf:
         raise ValueError(f"collar must be a finite number of seconds, at least 0, not {collar!r}")
     tables = _as_turns(reference, "reference"), _as_turns(hypothesis, "hypothesis")
-    keys = [key for key in _KEYS if _tells_apart(key, *tables)]
-    truths, guesses = (dict(iter(table.groupby(keys))) if keys else {(): table} for table in tables)
-    nothing, errors, speech = tables[0][:0], 0.0, 0.0
-    for key in truths | guesses:
-        times = _error_and_speech(truths.get(key, nothing), guesses.get(key, nothing), collar)
-        errors, speech = errors + times[0], speech + times[1]
+    if all((table["channel"] != "").any() for table in tables):
+        _check_shared("channel", *tables)
+    errors, speech = 0.0, 0.0
+    for pair in _paired("recording", *tables) if _has_several(*tables) else [tables]:
+        has_sides = all((table["channel"] != "").all() for table in pair)
+        for truth, found in _paired("channel", *pair) if has_sides else [pair]:
+            times = _error_and_speech(truth, found, collar)
+            errors, speech = errors + times[0], speech + times[1]
     if speech == 0:
         raise ValueError("reference holds no speech outside its collars, so it gives no rate")
     return errors / speech
@@ -79,23 +83,39 @@ def _as_turns(turns: Any, name: str) -> DataFrame:
         raise ValueError(
             f"turn {backwards[0]} of {name} stops before it starts; give its end, not its duration"
         )
-    # A table of one recording may leave its name or its channel empty.
-    named = ["speaker", *(key for key in _KEYS if key in turns and np.any(pd.notna(turns[key])))]
-    ids = {key: as_ids(turns[key], f"{name}'s {key}", len(starts), "turns") for key in named}
-    return pd.DataFrame({"start": starts, "stop": stops, **ids})[stops > starts]
+    table = pd.DataFrame({"start": starts, "stop": stops, "recording": "", "channel": ""})
+    # A table of one recording may leave its name empty.
+    is_named = "recording" in turns and np.any(pd.notna(turns["recording"]))
+    for key in ["speaker", "recording"] if is_named else ["speaker"]:
+        table[key] = as_ids(turns[key], f"{name}'s {key}", len(table), "turns")
+    channels = pd.Series(turns.get("channel", np.nan), getattr(turns, "index", table.index))
+    if channels.nunique(dropna=False) > 1:
+        # Beside a missing value, pandas makes floats of whole numbers.
+        table["channel"] = channels.convert_dtypes().astype("string").fillna("").to_numpy()
+    return table[stops > starts]
 
 
-def _tells_apart(key: str, reference: DataFrame, hypothesis: DataFrame) -> bool:
-    """Whether a column is needed to pair the turns. It is an error if it cannot pair them."""
-    true, found = (set(table.get(key, ())) for table in (reference, hypothesis))
-    if max(len(true), len(found)) <= 1 or hypothesis.empty or reference.empty:
+def _has_several(reference: DataFrame, hypothesis: DataFrame) -> bool:
+    """Whether the turns must be paired by their recording."""
+    if reference["recording"].nunique() <= 1 and hypothesis["recording"].nunique() <= 1:
         return False
-    if not true & found:
+    _check_shared("recording", reference, hypothesis)
+    return True
+
+
+def _check_shared(key: str, reference: DataFrame, hypothesis: DataFrame) -> None:
+    true, found = (set(table[key]) - {""} for table in (reference, hypothesis))
+    if not (true & found or reference.empty or hypothesis.empty):
         raise ValueError(
             f"reference and hypothesis share no {key}: they have {sorted(true)[:3]} and "
             f"{sorted(found)[:3]}; give both a column {key!r} with the same names"
         )
-    return True
+
+
+def _paired(key: str, reference: DataFrame, hypothesis: DataFrame) -> list[tuple[DataFrame, ...]]:
+    """Both tables' turns for each value of a column."""
+    groups = [dict(iter(table.groupby(key))) for table in (reference, hypothesis)]
+    return [tuple(own.get(x, reference[:0]) for own in groups) for x in groups[0] | groups[1]]
 
 
 def _error_and_speech(truth: DataFrame, found: DataFrame, collar: float) -> tuple[float, float]:
@@ -114,7 +134,8 @@ def _error_and_speech(truth: DataFrame, found: DataFrame, collar: float) -> tupl
 
 def _speaking(turns: DataFrame, edges: Array) -> Array:
     """Whether each speaker speaks between each two edges, (speakers, edges - 1)."""
-    rows = [_covered(own["start"], own["stop"], edges) for _, own in turns.groupby("speaker")]
+    voices = turns.groupby(["channel", "speaker"])
+    rows = [_covered(own["start"], own["stop"], edges) for _, own in voices]
     return np.array(rows, bool).reshape(len(rows), max(len(edges) - 1, 0))
 
 
