@@ -41,6 +41,20 @@ def detector(data):
     return speech.load_detector(data / "embeddings/segmentation.onnx")
 
 
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """A model hub on this machine, and an empty cache."""
+    from tests.mock_hub import Hub
+
+    with Hub() as server:
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "cache"))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        for name in "HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE", "HF_HUB_DISABLE_PROGRESS_BARS":
+            monkeypatch.delenv(name, raising=False)
+        yield server
+
+
 @pytest.fixture(scope="module")
 def scratch(tmp_path_factory):
     """A folder that property-based tests share between their examples."""

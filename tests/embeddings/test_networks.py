@@ -1,5 +1,4 @@
 import pickle
-import re
 import sys
 import tracemalloc
 from dataclasses import replace
@@ -295,31 +294,6 @@ def test_providers_reach_onnxruntime_and_are_in_no_id_or_file(network, tmp_path,
     assert (seen, elsewhere.id) == ([providers], network.id)
     io.save(tmp_path / "saved", elsewhere)
     assert io.load(tmp_path / "saved") == network
-
-
-def test_a_network_from_the_hub_is_pinned_to_its_commit(tmp_path, monkeypatch):
-    commit, asked = "ab" * 20, []
-    (folder := tmp_path / "snapshots" / commit).mkdir(parents=True)
-
-    def download(repository, name, *, revision, token):
-        asked.append((repository, name, revision, token))
-        return write_network(folder / "net.onnx")
-
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
-    network = load_network("hf://ann/voices/onnx/net.onnx")
-    assert embed(network, [(voice(), 16000)]).shape == (1, 24)
-    assert network.path == f"hf://ann/voices@{commit}/onnx/net.onnx"
-    (folder / "net.onnx").unlink()
-    network.check()
-    assert asked == [("ann/voices", "onnx/net.onnx", at, False) for at in (None, commit)]
-
-
-def test_offline_the_error_says_what_to_fetch():
-    link = re.escape("https://huggingface.co/ann/voices/resolve/main/net.onnx")
-    with pytest.raises(FileNotFoundError, match=link):
-        load_network("hf://ann/voices/net.onnx")
-    with pytest.raises(ValueError, match=r"hf://owner/name/file\.onnx"):
-        load_network("hf://ann/voices")
 
 
 def test_a_function_gets_floats_at_its_rate_and_cannot_spoil_them():

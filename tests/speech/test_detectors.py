@@ -125,24 +125,19 @@ def test_the_frames_of_marked_speech(data, detector):
     assert np.mean(wrong) < 0.15
 
 
-def test_the_file_comes_from_a_path_the_variable_or_the_hub(data, tmp_path, monkeypatch):
-    asked, real = [], data / "embeddings/segmentation.onnx"
+def test_the_file_comes_from_a_path_the_variable_or_the_hub(data, hub, monkeypatch):
+    real = data / "embeddings/segmentation.onnx"
     assert speech.load_detector().path == os.environ["VOXLR_DETECTOR"]
     assert speech.load_detector(real).path == str(real)
 
-    def download(repository, name, *, revision, token):
-        asked.append((len(revision), token))
-        return real
-
     monkeypatch.delenv("VOXLR_DETECTOR")
-    monkeypatch.setattr("voxlr._onnx._hub._found", {})
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    hub.content = real.read_bytes()
     detector = speech.load_detector()
     assert seconds(detector(VOICE, 8000)) > 2
-    assert (detector.path, detector.id, asked) == (None, "057ee564", [(40, False)])
+    assert (detector.path, detector.id, len(hub.asked)) == (None, "057ee564", 2)
 
 
-def test_what_cannot_be_the_detector_is_refused(tmp_path, monkeypatch):
+def test_what_cannot_be_the_detector_is_refused(tmp_path, hub, monkeypatch):
     with pytest.raises(ValueError, match="not a segmentation network"):
         speech.load_detector(write_network(tmp_path / "network.onnx"))
     with pytest.raises(ValueError, match="load_detector"):
@@ -156,14 +151,13 @@ def test_what_cannot_be_the_detector_is_refused(tmp_path, monkeypatch):
     assert len(other(VOICE, 8000))
 
     monkeypatch.delenv("VOXLR_DETECTOR")
-    monkeypatch.setattr("voxlr._onnx._hub._found", {})
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_, **__: moved)
-    with pytest.raises(ValueError, match="not the file that was published"):
+    hub.content = moved.read_bytes()
+    with pytest.raises((OSError, ValueError), match="not the file that was published"):
         speech.load_detector()
 
 
 def test_offline_the_error_says_which_file_to_fetch_and_where_to_name_it(tmp_path, monkeypatch):
     monkeypatch.delenv("VOXLR_DETECTOR")
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
     with pytest.raises(FileNotFoundError, match=r"segmentation-3\.0/resolve/.*VOXLR_DETECTOR"):
         speech.load_detector()

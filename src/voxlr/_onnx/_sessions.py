@@ -18,16 +18,26 @@ from voxlr._core import warn
 Providers: TypeAlias = tuple[tuple[str, tuple[tuple[str, Any], ...]], ...]
 
 # Protocol buffers end here. A larger model keeps its weights in other files, outside any digest.
-_MAX_BYTES = 1 << 31
+MAX_BYTES = 1 << 31
 # Older versions of onnxruntime divide an average pool's last, partial window by a whole one's size.
 _RIGHT_SINCE = 1, 29
 _OPENING = Lock()
 
 
 def digest_of(path: str) -> str:
-    """The SHA-256 of a file that could be a network."""
+    """The SHA-256 of a file that could be a network. It is read again only if it has changed."""
+    return _digest(os.path.abspath(path), _stamp(path))
+
+
+def _stamp(path: str) -> tuple[int, ...]:
+    status = os.stat(path)
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+@lru_cache(maxsize=8)
+def _digest(path: str, stamp: tuple[int, ...]) -> str:
     with open(path, "rb") as file:
-        if os.fstat(file.fileno()).st_size >= _MAX_BYTES:
+        if os.fstat(file.fileno()).st_size >= MAX_BYTES:
             raise ValueError(f"{path} is over 2 GB, which no ONNX file is; check the path")
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -42,13 +52,12 @@ def as_providers(providers: str | Sequence[Any] | None) -> Providers:
 def session_of(path: str, digest: str, providers: Providers = ()) -> Any:
     """The session of the file at `path`, which must still have this digest."""
     try:
-        status = os.stat(path)
+        stamp = _stamp(path)
     except FileNotFoundError:
         raise FileNotFoundError(
             f"the network's file, {path}, is gone; put it back, or load it from its new place "
             "with load_network"
         ) from None
-    stamp = status.st_size, status.st_mtime_ns, status.st_ctime_ns
     with _OPENING:
         return _open(path, digest, stamp, providers)
 
