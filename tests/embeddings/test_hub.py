@@ -41,9 +41,7 @@ def test_huggingface_hub_finds_the_file_in_its_cache(hub, tmp_path):
     import huggingface_hub
 
     path, cache = local_path("hf://ann/voices@v2/in/net.onnx"), tmp_path / "cache"
-    assert path == huggingface_hub.try_to_load_from_cache(
-        "ann/voices", "onnx/net.onnx", cache, "v2"
-    )
+    assert path == huggingface_hub.try_to_load_from_cache("ann/voices", "in/net.onnx", cache, "v2")
     assert not huggingface_hub.scan_cache_dir(cache).warnings
 
 
