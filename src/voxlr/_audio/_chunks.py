@@ -1,4 +1,4 @@
-"""The size of the audio in WAV, RF64, Wave64, AIFF, CAF and AU files.
+"""The size of the audio in WAV, RF64, Wave64, AIFF, CAF, AU and AVI files.
 
 libsndfile takes the lesser of the stated and the true size, and says nothing of a difference.
 """
@@ -45,6 +45,10 @@ _TRAILER = re.compile(rb"\0?(ID3|TAG|APETAGEX|LIST|id3 )")
 
 def with_true_size(file: Excerpt, doubts: list[str]) -> Excerpt | None:
     """The file with a header that counts all its audio, or None if it needs no change."""
+    if file.at(8, 4) == b"AVI ":
+        claimed = 8 + int.from_bytes(file.at(4, 4), "little")
+        if claimed > file.size and not any(claimed - 8 in sizes for sizes in _PLACEHOLDERS):
+            raise cut_short(claimed, file.size, "bytes")
     if (found := _find_size(file)) is None:
         return None
     size_at, size_format, start, container = found

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
 
 import soundfile
 
 from voxlr._audio._ffmpeg import EXTRA, decode_with_ffmpeg, has_ffmpeg
 from voxlr._audio._source import (
+    CUT_IN_A_PACKET,
     Channel,
     Excerpt,
     Source,
     Stream,
     check_length,
+    columns_of,
     cut_short,
     joined,
     miscounted,
@@ -25,7 +29,8 @@ _MPEG_FRAME = re.compile(rb"\xff[\xe2-\xe7\xf2-\xf7\xfa-\xff][\x00-\xef]")
 _LENGTH_TAG = re.compile(rb"(?:Xing|Info)\0\0\0(.)....(....)", re.DOTALL)
 # After the samples that such a tag counts, a few frames of padding may follow.
 _MP3_PADDING_BYTES = 4500
-_MAX_OGG_PAGE = 65307
+# The flags of an Ogg page that begins or ends a stream.
+_BEGINS, _ENDS = 2, 4
 
 
 def decode_flac(file: Excerpt, channel: Channel, doubts: list[str]) -> tuple[Array, int]:
@@ -54,34 +59,57 @@ def decode_mp3(file: Excerpt, channel: Channel, doubts: list[str]) -> tuple[Arra
     with Source(file).open() as mp3:
         claimed = mp3.frames
         check_length(claimed if tag else 0)
-        signal, rate = joined(mp3.blocks_of(channel, claimed)), mp3.samplerate
+        # A mono start may be followed by stereo, which has the channel.
+        n_channels = mp3.channels
+        signal = joined(mp3.blocks_of(channel if n_channels > 1 else None, claimed))
+        rate = mp3.samplerate
         position = file.tell()
-    if tag and len(signal) < claimed:
-        if not tag[1][0] & 2 or int.from_bytes(tag[2]) > file.size:
-            raise cut_short(claimed, len(signal), "samples")
-        doubts.append(miscounted(claimed, len(signal), "samples"))
-    unread, following = file.size - position, file.at(position, 3)
-    is_audio = following == b"ID3" or _MPEG_FRAME.match(following)
-    if len(signal) < claimed or not is_audio or (tag and unread < _MP3_PADDING_BYTES):
-        return signal, rate
-    if unread < file.size // 100 and not has_ffmpeg():
-        doubts.append(f"its last {unread} bytes were left out; to read them, install {EXTRA}")
-        return signal, rate
-    del signal
-    signal, rate = decode_with_ffmpeg(file, channel, doubts, "it misstates its length", "mp3")
-    if tag:
+    # It also stops where the rate or the channels change, just after that frame's header.
+    unread, around = file.size - position, file.at(max(position - 4, 0), 7)
+    is_audio = b"ID3" in around or _MPEG_FRAME.search(around)
+    goes_on = is_audio and unread > (_MP3_PADDING_BYTES if tag else 0)
+    if goes_on and (has_ffmpeg() or unread >= file.size // 100):
+        del signal
+        cause = "it misstates its length, or changes its rate or channels"
+        signal, rate = decode_with_ffmpeg(file, channel, doubts, cause, "mp3")
+    else:
+        columns_of(channel, n_channels)
+        if goes_on:
+            doubts.append(f"its last {unread} bytes were left out; to read them, install {EXTRA}")
+    if tag and len(signal) < claimed and (not tag[1][0] & 2 or int.from_bytes(tag[2]) > file.size):
+        raise cut_short(claimed, len(signal), "samples")
+    if tag and len(signal) != claimed:
         doubts.append(miscounted(claimed, len(signal), "samples"))
     return signal, rate
 
 
-def is_one_ogg_stream(file: Excerpt) -> bool:
-    """Whether the first and last pages belong together. The last must end its stream."""
-    tail = file.at(max(file.size - 2 * _MAX_OGG_PAGE, 0), 2 * _MAX_OGG_PAGE)
-    page = tail[tail.rfind(b"OggS\0") :]
-    n_segments = page[26] if len(page) > 26 else 0
-    if len(page) < 27 + n_segments + sum(page[27 : 27 + n_segments]) or not page[5] & 4:
-        raise ValueError("the file is cut short; copy or download it again")
-    return page[14:18] == file.at(14, 4)
+def decode_ogg(file: Excerpt, channel: Channel, doubts: list[str]) -> tuple[Array, int]:
+    """libsndfile reads one stream of Vorbis or Opus, and leaves out a pause that has no packets."""
+    with suppress(soundfile.SoundFileError):
+        if _is_one_stream(file):
+            with Source(file).open() as ogg:
+                check_length(ogg.frames if ogg.frames < 1 << 62 else 0)
+                signal = joined(ogg.blocks_of(channel))
+                if len(signal) >= ogg.frames:
+                    return signal, ogg.samplerate
+            del signal
+    cause = "it has pauses, several streams, no end mark or a rare coding, or is damaged"
+    return decode_with_ffmpeg(file, channel, doubts, cause)
+
+
+def _is_one_stream(file: Excerpt) -> bool:
+    """Whether no page but the first begins a stream, and none but the last ends one.
+
+    Recorders often leave the last page unmarked, so only a page that lacks its end shows a cut.
+    """
+    position, flags = 0, []
+    while (head := file.at(position, 27 + 255)).startswith(b"OggS"):
+        n_segments = head[26] if len(head) > 26 else 0
+        position += 27 + n_segments + sum(head[27 : 27 + n_segments])
+        if position > file.size:
+            raise ValueError(CUT_IN_A_PACKET)
+        flags.append(head[5])
+    return not any(one & _ENDS or following & _BEGINS for one, following in pairwise(flags))
 
 
 def _flac_blocks(flac: Stream, channel: Channel, claimed: int) -> Iterator[Array]:

@@ -8,8 +8,9 @@ from collections.abc import Callable
 import soundfile
 
 from voxlr._audio._chunks import with_true_size
-from voxlr._audio._compressed import decode_flac, decode_mp3, is_one_ogg_stream
-from voxlr._audio._ffmpeg import decode_with_ffmpeg
+from voxlr._audio._compressed import decode_flac, decode_mp3, decode_ogg
+from voxlr._audio._ffmpeg import NO_HEADER, decode_with_ffmpeg
+from voxlr._audio._finding import HEAD_BYTES, has_signature
 from voxlr._audio._source import Channel, Excerpt, Source, check_length, cut_short, joined
 from voxlr._audio._sphere import open_sphere
 from voxlr._core import Array
@@ -29,11 +30,14 @@ def decode(
 
     They are only those between `bounds(rate)` if those can be had for less than the whole.
     """
+    if file.at(0, 4) == b"OggS":
+        return *decode_ogg(file, channel, doubts), True
     source = _source(file, path, doubts)
     try:
         stream = source.open()
     except soundfile.SoundFileError as error:
-        cause = f"it is damaged, is not audio, or has a format such as M4A ({_cause(error)})"
+        other = "is damaged" if has_signature(file.at(0, HEAD_BYTES)) else "is not audio"
+        cause = f"it has a format such as M4A, is raw samples, or {other} ({_cause(error)})"
         return *decode_with_ffmpeg(file, channel, doubts, cause), True
     try:
         with stream:
@@ -53,8 +57,6 @@ def decode(
                 return *(decode_flac if format == "FLAC" else decode_mp3)(
                     file, channel, doubts
                 ), True
-            if format == "OGG" and not is_one_ogg_stream(file):
-                return *decode_with_ffmpeg(file, channel, doubts, "it has several streams"), True
             if stream.subtype.startswith("MPEG"):
                 return *decode_with_ffmpeg(file, channel, doubts, "it is MP3 inside WAV"), True
             check_length(length if length < 1 << 62 else 0)
@@ -69,10 +71,11 @@ def decode(
 def _source(file: Excerpt, path: str | None, doubts: list[str]) -> Source:
     if file.size == 0:
         raise ValueError("the file is empty; restore it or leave it out")
+    # A first sample of -1 or -257 would pass for MPEG's disused layer I, and be read as noise.
+    if file.at(0, 2) in (b"\xff\xff", b"\xff\xfe"):
+        raise ValueError(NO_HEADER)
     if file.at(0, 7) == b"NIST_1A":
         return open_sphere(file, doubts)
-    if file.at(0, 4) == b"OggS":
-        is_one_ogg_stream(file)
     if (mended := with_true_size(file, doubts)) is not None:
         return Source(mended)
     # libsndfile knows a few formats by their suffix, but soundfile takes .raw to mean no header.

@@ -14,11 +14,17 @@ _ORIGINALS = {
     *(".3gp", ".3gpp", ".aac", ".ac3", ".aifc", ".amr", ".ape", ".awb", ".bwf", ".m4a", ".m4b"),
     *(".mka", ".mp2", ".mp4", ".oga", ".rf64", ".shn", ".snd", ".spx", ".w64", ".wave", ".webm"),
     *(".wma", ".wv", ".wv1", ".wv2"),
+    *(".3g2", ".asf", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mpeg", ".mpg", ".mxf"),
+    *(".ogv", ".vob", ".wmv"),
 }
+# TypeScript's files end in these too, so their content decides.
+_TRANSPORT = {".mts", ".ts"}
+HEAD_BYTES = 400
 _HEADERLESS = {".al", ".alaw", ".g722", ".g729", ".gsm", ".pcm", ".raw", ".ul", ".ulaw", ".vox"}
 _SIGNATURE = re.compile(
     rb"RIF[FX]....(WAVE|AVI )|RF64|FORM....AIF|NIST_1A|fLaC|OggS|ID3|\.snd|caff|ajkg|#!AMR|#!SILK"
-    rb"|.ds[s2]|FLV|\x1aE\xdf\xa3|0&\xb2u|....ftyp(?!hei|avif|mif1)|\xff[\xe2\xe3\xf1-\xf3\xf9-\xfb]",
+    rb"|.ds[s2]|FLV|\x1aE\xdf\xa3|0&\xb2u|....ftyp(?!hei|avif|mif1)|\xff[\xe2\xe3\xf1-\xf3\xf9-\xfb]"
+    rb"|\x02#!SILK|\0\0\x01\xba|\x06\x0e\+4|(....)?G.{187}(....)?G.{187}(....)?G",
     re.DOTALL,
 )
 
@@ -35,7 +41,8 @@ def find_audio(root: PathLike) -> list[PurePosixPath]:
     audio, left_out = [], []
     for path in paths:
         suffix = path.suffix.lower()
-        if suffix in _PLAIN or (suffix in _ORIGINALS and path.with_suffix("") not in plain):
+        is_original = suffix in _ORIGINALS or (suffix in _TRANSPORT and _is_audio(Path(root, path)))
+        if suffix in _PLAIN or (is_original and path.with_suffix("") not in plain):
             audio.append(path)
         elif suffix in _ORIGINALS | _HEADERLESS or (
             suffix != ".txt" and _is_audio(Path(root, path))
@@ -49,6 +56,11 @@ def find_audio(root: PathLike) -> list[PurePosixPath]:
     if not audio:
         raise ValueError(f"{root} holds no file that ends in {', '.join(sorted(_PLAIN))} or .m4a")
     return audio
+
+
+def has_signature(head: bytes) -> bool:
+    """Whether a file's first bytes are those of a format of audio or video."""
+    return _SIGNATURE.match(head) is not None
 
 
 def _walk(root: PathLike) -> list[PurePosixPath]:
@@ -72,4 +84,4 @@ def _is_audio(path: Path) -> bool:
     if not path.is_file() or not os.access(path, os.R_OK):
         return False
     with open(path, "rb") as file:
-        return _SIGNATURE.match(file.read(16)) is not None
+        return has_signature(file.read(HEAD_BYTES))

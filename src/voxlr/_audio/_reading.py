@@ -38,9 +38,9 @@ def read_audio(
 ) -> tuple[Array, int]:
     """Read WAV, FLAC, MP3, Ogg, NIST SPHERE (shorten too) or any other format of soundfile.
 
-    With the extra ``av`` it also reads M4A, WebM, WMA, AMR and the like. A header that miscounts
-    its samples gives all the audio that is there, and a warning. A file that is cut off is an
-    error.
+    With the extra ``av`` it also reads M4A, AMR and the like, and the sound of videos. Times are
+    a player's, so a pause with no packets is silence. A header that miscounts its samples gives
+    all the audio that is there, and a warning. A file that is cut off is an error.
 
     Parameters
     ----------

@@ -16,6 +16,7 @@ from voxlr._core import Array
 Channel: TypeAlias = int | str | None
 
 MAX_SAMPLES = 1 << 30
+CUT_IN_A_PACKET = "the file is cut short, in the middle of a packet; copy or download it again"
 _BLOCK_SAMPLES = 1 << 18
 
 
@@ -89,8 +90,6 @@ def joined(blocks: Iterable[Array]) -> Array:
     """All the blocks, (samples, channels). Memory follows them, and not a header's claim."""
     content, width = bytearray(), 1
     for block in blocks:
-        if content and block.shape[1] != width:
-            raise ValueError("its number of channels changes; convert it to WAV")
         check_length(len(content) // 4 + block.size)
         content += np.ascontiguousarray(block, np.float32).data
         width = block.shape[1]
@@ -123,7 +122,7 @@ def miscounted(claimed: int, held: int, unit: str) -> str:
     )
 
 
-def cut_short(claimed: int, held: int, unit: str) -> ValueError:
+def cut_short(claimed: float, held: float, unit: str) -> ValueError:
     """The error for a file that lacks its end."""
     return ValueError(
         f"the file is truncated: its header claims {claimed} {unit} but it holds {held}; "
