@@ -72,7 +72,7 @@ def test_a_version_1_store_is_doubted_until_its_speech_is_stored(tmp_path):
 
     store = io.store_features([(signal, 8000)], folder, released.FRONT_END)
     assert not store.front_end.remove_offset
-    assert system.doubts(store) == system.doubts([(signal, 8000)])
+    assert system.doubts(store) == [replace(x, name="2") for x in system.doubts([(signal, 8000)])]
     assert_allclose(io.open_features(folder)["1"], objects["frames"])
 
 

@@ -120,7 +120,7 @@ def test_a_store_grows_and_is_read_by_id(tmp_path, paths):
     with pytest.raises(KeyError, match=r"nothing under the id .*3\.wav"):
         store[names[3]]
     io.store_features(paths[::-1], folder, FRONT_END)
-    assert io.open_features(folder).ids.tolist() == names[::-1]
+    assert io.open_features(folder).ids.tolist() == [names[at] for at in (0, 1, 2, 4, 5, 3)]
 
 
 def test_neither_arrays_nor_files_of_one_name_replace_each_other(tmp_path):
@@ -134,8 +134,9 @@ def test_neither_arrays_nor_files_of_one_name_replace_each_other(tmp_path):
         (tmp_path / day).mkdir()
         soundfile.write(tmp_path / day / "1.wav", *audio)
         io.store_features(io.AudioFolder(tmp_path / day), tmp_path / "files", FRONT_END)
-    with pytest.raises(ValueError, match=r"'1\.wav' at 0, '1\.wav' at 1"):
-        io.open_features(tmp_path / "files")["1.wav"]
+    store = io.open_features(tmp_path / "files")
+    assert store.ids.tolist() == ["1.wav", "1.wav#1"]
+    assert_allclose(store["1.wav"], of_speech(*io.read_audio(tmp_path / "monday/1.wav")))
 
 
 def test_each_channel_that_differs_is_stored(tmp_path):

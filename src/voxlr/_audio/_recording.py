@@ -34,7 +34,10 @@ class Source(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """A source, or one `channel`, cut to some `spans` and a `highest_rate`, and degraded."""
+    """A source, or one `channel`, cut to some `spans` and a `highest_rate`, and degraded.
+
+    `degradation_id` is the same for the same steps and seed, or empty if they cannot be told.
+    """
 
     name: object
     source: Source
@@ -42,6 +45,7 @@ class Recording:
     spans: Array | None = None
     degradation: Callable[[Array, int], Array] | None = None
     highest_rate: int | None = None
+    degradation_id: str = ""
 
     @property
     def is_one_voice(self) -> bool:

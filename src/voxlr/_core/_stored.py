@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -19,7 +20,8 @@ class Entry(NamedTuple):
 
     `measures` is a record with named fields. `spans` is None if its speech was never detected.
     Where the channel holds several `voices`, each has an entry of its own. `row` is its place in
-    the store's `vectors_of`.
+    the store's `vectors_of`. `recording` is its recording's id, and `aliases` are the other names
+    that it was stored under.
     """
 
     path: str
@@ -30,6 +32,7 @@ class Entry(NamedTuple):
     spans: Array | None
     voices: tuple[Entry, ...] = ()
     row: int = -1
+    aliases: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,6 +45,7 @@ class Stored(Lazy[Array]):
     _failed: tuple[Entry, ...]
     _audio: Lazy | None
     _vectors: Array | None
+    _folder: Any
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({len(self)} recordings, {len(self.failures)} failed)"
@@ -63,8 +67,8 @@ class Stored(Lazy[Array]):
 
     @property
     def ids(self) -> Array:
-        """The name of each: its id, path or position as text, with ``:a`` or ``:b`` for a side."""
-        return np.array(self.names)
+        """The id of each in its folder, as text, with ``:a`` or ``:b`` for a side."""
+        return np.array(self.names, str)
 
     @property
     def kept(self) -> Array:
@@ -75,13 +79,50 @@ class Stored(Lazy[Array]):
         """The recordings with these ids, in this order. ``store[id]`` reads one."""
         return self.take([self._row(str(name)) for name in ids])
 
+    def remove(self, ids: str | Iterable[str]) -> Self:
+        """Erase recordings from this store and from its folder: their names, arrays and voices.
+
+        What changed files and interrupted runs left in the folder is deleted too. The rest keep
+        their ids, and their positions in `kept`.
+
+        Parameters
+        ----------
+        ids : str, or several
+            Of recordings, failed ones too, or of sides. If one is unknown, none is removed. A span
+            or a degraded copy of a recording has an id of its own.
+
+        Returns
+        -------
+        store : FeatureStore or EmbeddingStore
+            This store, without them.
+        """
+        given = [ids] if isinstance(ids, str | os.PathLike) else list(ids)
+        if not all(isinstance(name, str | os.PathLike) for name in given):
+            raise ValueError("ids must be text; for positions, give store.ids[positions]")
+        doomed = self._folder.remove(list(map(str, given)), entries_by_id(self))
+
+        def stays(entry: Entry) -> bool:
+            return doomed.isdisjoint({(entry.recording, None), (entry.recording, entry.channel)})
+
+        failed = tuple(filter(stays, self._failed))
+        failures = {entry.recording: self.failures[entry.recording] for entry in failed}
+        rest = self.take([row for row, entry in enumerate(self.sources) if stays(entry)])
+        vars(self).pop("_rows")
+        vars(self).update(vars(rest), _failed=failed, failures=failures)
+        return self
+
     @cached_property
     def _rows(self) -> dict[str, list[int]]:
-        rows = defaultdict(list)
+        # A call may have given one entry twice.
+        by_id: dict[str, dict[object, int]] = defaultdict(dict)
+        by_alias: dict[str, dict[object, int]] = defaultdict(dict)
         for row, (name, entry) in enumerate(zip(self.names, self.sources, strict=True)):
-            for key in {str(name), entry.recording}:
-                rows[key].append(row)
-        return dict(rows)
+            side, place = str(name).removeprefix(entry.recording), (entry.recording, entry.channel)
+            for key in str(name), entry.recording:
+                by_id[key].setdefault(place, row)
+            for key in (alias + end for alias in entry.aliases for end in ("", side)):
+                by_alias[key].setdefault(place, row)
+        return {key: list(rows.values()) for key, rows in (by_alias | by_id).items()}
 
     def _row(self, name: str) -> int:
         if name not in self._rows:
@@ -89,7 +130,7 @@ class Stored(Lazy[Array]):
             raise KeyError(f"the store has nothing under the id {name!r}{cause}; see its ids")
         if len(rows := self._rows[name]) > 1:
             found = ", ".join(f"{self.names[row]!r} at {row}" for row in rows)
-            raise ValueError(f"the id {name!r} fits {found}; give a side's id, or a position")
+            raise ValueError(f"the id {name!r} fits {found}; give one of those, or a position")
         return rows[0]
 
 
@@ -115,4 +156,5 @@ def entries_by_id(store: Stored) -> dict[str, tuple[Entry, ...]]:
     found = {
         name: group for name, group in found.items() if group[0].position == group[-1].position
     }
-    return {entry.recording: (entry,) for entry in store._failed} | found
+    failed = {name: (e,) for e in store._failed for name in (e.recording, *e.aliases)}
+    return failed | found

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import fields, is_dataclass, replace
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from voxlr._audio import Recording, as_recordings
-from voxlr._core import Array, Lazy, Seed
+from voxlr._core import Array, Lazy, Seed, digest
 from voxlr.degrade._step import Degradation, check_step
 
 
@@ -48,11 +49,30 @@ def apply(recordings: Any, step: Degradation, *, rng: Seed = 0) -> Lazy[tuple[Ar
     check_step(step)
     items = as_recordings(recordings, "recordings")
     seed = int(np.random.default_rng(rng).integers(1 << 63))
-    copies = [
-        replace(item, degradation=partial(_degrade, item.degradation, step, (seed, index)))
-        for index, item in enumerate(items)
-    ]
+    copies, own = [], _id_of((step, seed))
+    for index, item in enumerate(items):
+        # The position is left out, or a folder that grows would make new copies of its old files.
+        is_known = own and (item.degradation is None or item.degradation_id)
+        known_as = item.degradation_id + own if is_known else ""
+        change = partial(_degrade, item.degradation, step, (seed, index))
+        copies.append(replace(item, degradation=change, degradation_id=known_as))
     return Lazy(Recording.pair, copies, items.names)
+
+
+def _id_of(value: Any) -> str:
+    """A digest of steps and all that they hold. It is empty if a user's code is among them."""
+    if isinstance(value, Real):
+        return digest(float(value))
+    if isinstance(value, str | bytes | np.ndarray | None):
+        return digest(value)
+    kind = type(value)
+    if isinstance(value, tuple | Lazy):
+        ids = list(map(_id_of, value))
+    elif is_dataclass(value) and kind.__module__.startswith("voxlr."):
+        ids = [_id_of(getattr(value, field.name)) for field in fields(value)]
+    else:
+        return ""
+    return digest((kind.__name__, ids)) * all(ids)
 
 
 def _degrade(

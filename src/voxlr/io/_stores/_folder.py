@@ -5,18 +5,21 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from voxlr._audio import FRAMES, VECTORS, Detector, Encoder, Recording, check_ready, encode, is_same
-from voxlr._core import Lazy, PathLike, warn
+from voxlr._core import Entry, Lazy, PathLike, Stored, digest, entries_by_id, warn
 from voxlr.diarization import find_voices
 from voxlr.features import quality
 from voxlr.io._saved._objects import load, save
 from voxlr.io._stores import _index
-from voxlr.io._stores._cache import PATTERN, Cache, read_array
+from voxlr.io._stores._cache import PATTERN, Cache, claim, erase_all_but, read_array, stem
+from voxlr.io._stores._identity import identified, merged
 
 _WORDS = {FRAMES: "features", VECTORS: "embeddings"}
 _MAKERS = {FRAMES: "front_end.npz", VECTORS: "network.npz"}
@@ -43,35 +46,69 @@ class Folder:
         with self._writing(encoder, detector):
             old = self._read_index()
             encoders = {self.kind: self._claim(old, encoder, detector)}
-            cache = Cache(self.root, self.kind, detector.id)
-            options: dict[str, Any] = {"n_jobs": n_jobs, "progress": progress, "cache": cache}
+            files = Cache(self.root, self.kind, detector.id)
+            options: dict[str, Any] = {"n_jobs": n_jobs, "progress": progress, "cache": files}
             found = encode(
                 recordings, detector, encoders, measure=quality, find_voices=find_voices, **options
             )
-            new = _index.listed(recordings, found)
-            if not any(entry.path for item in new for entry in item.entries):
-                raise ValueError(_report(new))
-            is_named = any(isinstance(name, str) for name in recordings.names)
-            both = _index.merged(_index.from_arrays(old) if "ids" in old else [], new, is_named)
-            own, index = _index.to_arrays(new), _index.to_arrays(both)
-            if self.kind == VECTORS:
-                own = _index.with_vectors(own, self.root, old)
-                index = _index.with_vectors(index, self.root, old, own)
-            save(self.root / _INDEX, index)
-        fields = _index.fields_of(own, self.root)
-        if fields["failures"]:
-            warn(f"{_report(new)}. The rest are stored: align their labels with labels[store.kept]")
-        made = {"_encoders": encoders, "detector": detector, "_audio": recordings}
-        return {"load": read_array} | fields | made
+            home, real, new = digest(self.root.resolve())[:8], cache(os.path.realpath), []
+            for at, channels in groupby(found, lambda made: made.origin):
+                item = _index.listed(recordings[at].name, list(channels), home)
+                new.append(identified(item, recordings[at], real))
+            both, new = merged(_index.from_arrays(old) if "ids" in old else [], new)
+            own, is_kept = self._arrays(new, old), any(item.is_kept for item in new)
+            if is_kept or "ids" in old:
+                self._save(self._arrays(both, old, own), old)
+        if failed := [f"{item.name}: {item.error}" for item in new if item.error]:
+            report = f"{len(failed)} of {len(new)} recordings failed, starting with "
+            report += "; ".join(failed[:3])
+            if not is_kept:
+                raise ValueError(report)
+            warn(f"{report}. The rest are stored: align their labels with labels[store.kept]")
+        return self._fields(own, encoders[self.kind], detector, recordings)
 
     def open(self) -> dict[str, Any]:
         """The fields of a store of all that the index lists."""
-        maker, word = self.root / _MAKERS[self.kind], _WORDS[self.kind]
-        if "ids" not in (index := self._read_index()) or not maker.exists():
-            raise FileNotFoundError(f"{self.root} has no finished {word}; run store_{word} on it")
-        detector = load(self.root / _DETECTOR) if (self.root / _DETECTOR).exists() else None
-        made = {"_encoders": {self.kind: load(maker)}, "detector": detector, "_audio": None}
-        return {"load": read_array} | _index.fields_of(index, self.root) | made
+        index, path = self._finished_index(), self.root / _DETECTOR
+        detector = load(path) if path.exists() else None
+        return self._fields(index, load(self.root / _MAKERS[self.kind]), detector)
+
+    def remove(self, ids: list[str], own: dict[str, tuple[Entry, ...]]) -> set[tuple[str, Any]]:
+        """Erase recordings or sides, and give their (id, channel). A name in `own` means those."""
+        with FileLock(self.root / _LOCK):
+            index, doomed = self._finished_index(), set()
+            known = entries_by_id(Stored(**self._fields(index)))
+            try:
+                for name in ids:
+                    found = own.get(name) or known.get(name)
+                    if not found or (entry := found[0]).recording not in known:
+                        raise KeyError(
+                            f"{self.root} has no one recording under the id {name!r}, so none "
+                            "was removed; see the ids of the opened store"
+                        )
+                    is_whole = name in (entry.recording, *entry.aliases)
+                    doomed.add((entry.recording, None if is_whole else entry.channel))
+                rest = [_index.without(item, doomed) for item in _index.from_arrays(index)]
+                self._save(self._arrays(rest, index), index)
+            finally:
+                # So a removal that was killed halfway is finished by trying it again.
+                erase_all_but(self.root, self._finished_index()["files"].tolist())
+        return doomed
+
+    def _fields(
+        self, index: dict[str, Any], encoder: Any = None, detector: Any = None, audio: Any = None
+    ) -> dict[str, Any]:
+        made = {"_encoders": {self.kind: encoder}, "detector": detector, "_audio": audio}
+        return {"load": read_array, "_folder": self} | _index.fields_of(index, self.root) | made
+
+    def _arrays(self, recordings: list[_index.Listed], *others: dict[str, Any]) -> dict[str, Any]:
+        index = _index.to_arrays(recordings)
+        return _index.with_vectors(index, self.root, *others) if self.kind == VECTORS else index
+
+    def _save(self, index: dict[str, Any], old: dict[str, Any]) -> None:
+        # Format version 1 wrote no notes, and its arrays must be found once they are unlisted.
+        claim(self.root, map(stem, set(old.get("files", ())) - {"", *index["files"]}))
+        save(self.root / _INDEX, index)
 
     @contextmanager
     def _writing(self, encoder: Encoder, detector: Detector) -> Iterator[None]:
@@ -86,6 +123,12 @@ class Folder:
             yield
         finally:
             lock.release()
+
+    def _finished_index(self) -> dict[str, Any]:
+        index, word = self._read_index(), _WORDS[self.kind]
+        if "ids" not in index or not (self.root / _MAKERS[self.kind]).exists():
+            raise FileNotFoundError(f"{self.root} has no finished {word}; run store_{word} on it")
+        return index
 
     def _read_index(self) -> dict[str, Any]:
         """The saved index. Until a run has finished, it has only the kind that was `begun`."""
@@ -141,9 +184,3 @@ class Folder:
                 raise ValueError(
                     f"{self.root} holds {word} of {stored}, not {given}; use another folder"
                 )
-
-
-def _report(recordings: list[_index.Listed]) -> str:
-    failed = [item for item in recordings if item.error]
-    first = "; ".join(f"{item.name}: {item.error}" for item in failed[:3])
-    return f"{len(failed)} of {len(recordings)} recordings failed, starting with {first}"

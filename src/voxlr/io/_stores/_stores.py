@@ -27,7 +27,8 @@ class FeatureStore(Stored):
 
     ``store[id]`` reads one. A slice, a mask, or a list of indices or ids gives a smaller store, and
     reads nothing. Each channel of a recording whose channels differ is an item. Where an item holds
-    several voices, the store keeps each too, and a system takes those.
+    several voices, the store keeps each too, and a system takes those. ``store.remove(ids)`` erases
+    recordings, or sides of them, from the store and from its folder.
 
     Attributes
     ----------
@@ -54,7 +55,8 @@ class EmbeddingStore(Stored):
 
     ``store[id]`` reads one. A slice, a mask, or a list of indices or ids gives a smaller store, and
     reads nothing. Each channel of a recording whose channels differ is an item. Where an item holds
-    several voices, the store keeps each too, and a system takes those.
+    several voices, the store keeps each too, and a system takes those. ``store.remove(ids)`` erases
+    recordings, or sides of them, from the store and from its folder.
 
     Attributes
     ----------
@@ -86,9 +88,9 @@ def store_features(
 ) -> FeatureStore:
     """Put the features of each recording's speech into a folder, unless they are already there.
 
-    A recording is known by its samples. So the same call resumes an interrupted run, and redoes
-    only the audio that changed. What the folder held before stays in it. A recording that fails,
-    or holds no speech, is named in a warning and in `failures`, and the rest are kept.
+    The same call resumes an interrupted run, and redoes only the audio that changed. What the
+    folder held before stays in it, under the same ids, until ``store.remove(ids)``. A recording
+    that fails, or holds no speech, is named in a warning and in `failures`, and the rest are kept.
 
     Parameters
     ----------
