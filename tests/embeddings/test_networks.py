@@ -2,6 +2,7 @@ import pickle
 import sys
 import tracemalloc
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import onnx
@@ -117,6 +118,22 @@ def test_a_nemo_network_gets_its_own_mel_spectrogram_and_its_length(tmp_path):
     # From librosa.feature.melspectrogram, given the settings of NeMo's FilterbankFeatures.
     highest = np.array([2.71897, 2.49071, 2.10282, 1.83882, 1.38082, 1.02486])
     np.testing.assert_allclose(embed(network, [(sweep, 16000)])[0], 50 * highest, rtol=1e-4)
+
+
+def test_nemos_fft_can_be_longer_than_a_frame_needs(tmp_path):
+    nodes = [make_node("ReduceMax", ["x"], ["embs"], axes=[2], keepdims=0)]
+    path = write_graph(tmp_path / "net.onnx", nodes, {"x": ("B", 80, "T")}, {"embs": None})
+    bank = {"n_filters": 80, "window": "hann", "frame_length": 0.025, "frame_step": 0.01}
+    load = partial(load_network, path, features="nemo", sample_rate=8000, **bank)
+    io.save(tmp_path / "saved", load(n_fft=512))
+    network, time = io.load(tmp_path / "saved"), np.arange(4000) / 8000
+    sweep = 0.3 * np.sin(2 * np.pi * 3500 * time**2) + 0.01 * np.sin(2 * np.pi * 1500 * time)
+    highest = [3.89841, 3.41102, 3.24627, 4.4963, 2.90348]  # From librosa, as above.
+    np.testing.assert_allclose(network(sweep, 8000)[::16], highest, rtol=1e-4)
+    assert load().id == load(n_fft=256).id != network.id
+    for options in {"n_fft": 128}, {"n_fft": 512, **SAMPLES}:
+        with pytest.raises(ValueError, match="n_fft is"):
+            load(**options)
 
 
 @pytest.mark.parametrize("shape", [("B", "T"), (1, 1, "T")])

@@ -30,6 +30,7 @@ def load_network(
     high_freq: float | None = None,
     frame_length: float | None = None,
     frame_step: float | None = None,
+    n_fft: int | None = None,
     output: str | None = None,
 ) -> Network:
     """Load a speaker network from an ONNX file. It needs the extra ``voxlr[onnx]``.
@@ -68,6 +69,9 @@ def load_network(
         The ends of the filter bank in Hz: by default 20, or 0 for NeMo, and half the sample rate.
     frame_length, frame_step : float, optional
         In seconds. For "fbank" the defaults are Kaldi's, 0.025 and 0.01.
+    n_fft : int, optional
+        For "nemo", the FFT's points, from its configuration: TitaNet's recipe has 512 at any rate.
+        By default, the least power of two that holds a frame.
     output : str, optional
         The name of the embedding, where the graph has several outputs.
 
@@ -107,6 +111,7 @@ def load_network(
         "high_freq": high_freq,
         "frame_length": frame_length,
         "frame_step": frame_step,
+        "n_fft": n_fft,
     }
     given = {name: value for name, value in options.items() if value is not None}
     _check_inputs(path, session)

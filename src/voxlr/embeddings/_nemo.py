@@ -23,6 +23,7 @@ def nemo_features(
     high_freq: float,
     frame_length: float,
     frame_step: float,
+    n_fft: int | None,
 ) -> Array:
     """Log mel energies of frames centred on each step, every band standardised: (T, n_filters)."""
     check_choice(window, "window", _WINDOWS)
@@ -34,7 +35,7 @@ def nemo_features(
             "0.001 <= frame_step <= frame_length < 1, in seconds"
         )
     length, step = int(frame_length * sample_rate), int(frame_step * sample_rate)
-    n_fft = 1 << (length - 1).bit_length()
+    n_fft = n_fft or least_fft(length)
     if len(samples) < n_fft:
         raise ValueError(f"signal has {len(samples)} samples but needs {n_fft}; give a longer one")
     emphasized = np.r_[samples[:1], samples[1:] - _PREEMPHASIS * samples[:-1]]
@@ -45,6 +46,11 @@ def nemo_features(
     filters = _filters(np.fft.rfftfreq(n_fft, 1 / sample_rate), n_filters, low_freq, high_freq)
     logs = np.log(powers @ filters + _ENERGY_GUARD)
     return (logs - logs.mean(axis=0)) / (logs.std(axis=0, ddof=1) + _DEVIATION_GUARD)
+
+
+def least_fft(length: int) -> int:
+    """The points that NeMo gives a frame of this many samples, unless it is told."""
+    return 1 << (length - 1).bit_length()
 
 
 def _filters(hertz: Array, n_filters: int, low_freq: float, high_freq: float) -> Array:

@@ -60,6 +60,8 @@ class Network:
         In seconds.
     providers : tuple
         Where onnxruntime runs it; none is the processor. They are not saved.
+    n_fft : int or None
+        The points of NeMo's FFT. None is the least power of two that holds a frame.
 
     See Also
     --------
@@ -82,6 +84,7 @@ class Network:
     frame_length: float | None
     frame_step: float | None
     providers: Providers = field(default=(), metadata=TRANSIENT)
+    n_fft: int | None = None
 
     def __repr__(self) -> str:
         return (
@@ -94,7 +97,7 @@ class Network:
         """A short digest of the weights and the front end, wherever the file is."""
         graph = "", self.digest, self.dimension, self.output
         front_end = self.sample_rate, self.features, self.scale, self.subtract_mean
-        known = (*graph, *front_end, *self._bank().values())
+        known = (*graph, *front_end, *self._bank().values(), *filter(None, [self.n_fft]))
         return hashlib.sha256(repr(known).encode()).hexdigest()[:8]
 
     def __call__(self, signal: ArrayLike, sample_rate: int) -> Array:
@@ -186,7 +189,7 @@ def forward(network: Network, samples: Array, *more: Array) -> Array:
 def _front_end(network: Network, samples: Array) -> Array:
     options = network._bank()
     if network.features == "nemo":
-        return nemo_features(samples, network.sample_rate, **options)
+        return nemo_features(samples, network.sample_rate, **options, n_fft=network.n_fft)
     if network.features == "waveform":
         values = samples * np.float32(INT16 if network.scale == "int16" else 1)
     else:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from voxlr._core import as_sample_rate, check_choice, check_count
+from voxlr.embeddings._nemo import least_fft
 from voxlr.embeddings._network import BANK
 
 _COMMON = {"sample_rate": 16000, "features": "fbank", "n_filters": 80, "subtract_mean": True}
@@ -61,8 +62,8 @@ def front_end_of(
     if (preset or (missing and features != "waveform")) and is_time_last and len(shapes) == 2:
         raise ValueError(
             f"{path} takes {shapes[0]} and a length, as NeMo's exports do, so no preset fits it; "
-            "give features='nemo' with sample_rate, n_filters, window, frame_length and "
-            "frame_step, from the preprocessor in its configuration"
+            "give features='nemo' with sample_rate, n_filters, window, frame_length, "
+            "frame_step and n_fft, from the preprocessor in its configuration"
         )
     if preset and (is_time_last or len(shapes) > 1 or len(shapes[0]) not in (0, 3)):
         raise ValueError(
@@ -80,12 +81,21 @@ def front_end_of(
     is_free = features != "nemo"
     check_choice(known["scale"], "scale", ("float", "int16") if is_free else ("float",))
     check_choice(known["subtract_mean"], "subtract_mean", (True, False) if is_free else (True,))
-    result = {
+    result: dict[str, Any] = {
         "sample_rate": rate,
         "features": str(features),
         "scale": str(known["scale"]),
         "subtract_mean": bool(known["subtract_mean"]),
     }
+    if "n_fft" in known:
+        check_count(size := known["n_fft"], "n_fft")
+        length = 0 if is_free else int(known["frame_length"] * rate)
+        if is_free or not length <= size <= rate:
+            raise ValueError(
+                f"n_fft is {size}, but it is only for features='nemo', where it lies between the "
+                "samples of a frame and of a second; leave it out, or check its configuration"
+            )
+        result["n_fft"] = None if size == least_fft(length) else int(size)
     if features == "waveform":
         return result | dict.fromkeys(BANK)
     check_count(known["n_filters"], "n_filters")
