@@ -141,6 +141,15 @@ def test_lhotse(tmp_path, name):
     assert (*corpus.ids, *corpus.genders, *corpus.sessions) == ("u", "v", "f", "m", "r:0", "r:2")
 
 
+@pytest.mark.parametrize("parts", [((1, 2), (-1, 2)), ((1, 1), (0, 1))], ids=["whole", "trimmed"])
+def test_a_supervision_in_two_windows_is_one_recording(tmp_path, parts):
+    cuts = [
+        CUT | {"start": at, "supervisions": [FIRST | {"start": start, "duration": duration}]}
+        for at, (start, duration) in zip((0, 2), parts, strict=True)
+    ]
+    assert summary(load_corpus(write_json(tmp_path / "a.jsonl", *cuts))) == [("ann", 8000, 16000)]
+
+
 def test_cuts_and_a_supervision_of_several_channels(tmp_path):
     both = FIRST | {"channel": [1, 2], "gender": None}
     write_json(tmp_path / "cuts.jsonl", CUT, CUT | {"start": 0, "supervisions": [both]})

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import json
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from voxlr._audio import Channel, Span
+import numpy as np
+
+from voxlr._audio import Channel, Span, merged
 from voxlr._core import with_side
 from voxlr._tables import read_lines
 from voxlr.datasets._corpus import GENDERS
@@ -44,6 +47,8 @@ def read_json_manifest(path: Path, channel: Channel) -> tuple[dict[str, list[str
             raise ValueError(f"{path}, entry {number}: {error}") from None
     if not rows:
         raise ValueError(f"{path} has no supervisions, and so no speakers; add them")
+    if all("supervisions" in record for record in records):
+        rows = _without_repeats(rows)
     spans = [row.pop("span") for row in rows]
     columns = {role: [row.get(role, "") for row in rows] for role in rows[0]}
     if not set(columns.get("gender", [""])) <= set(GENDERS):
@@ -96,6 +101,18 @@ def _rows(record: Record, recordings: dict[str, Record], channel: Channel) -> It
         yield _supervised(record, recordings[name], 0, channel)
     else:
         yield _nemo(record)
+
+
+def _without_repeats(rows: list[Record]) -> list[Record]:
+    """A supervision is in every window that it touches, whole or trimmed to that window."""
+    repeats = defaultdict(list)
+    for row in rows:
+        repeats[tuple(value for role, value in row.items() if role != "span")].append(row)
+    return [
+        own[0] | {"span": (start, stop)}
+        for own in repeats.values()
+        for start, stop in merged(np.array([row["span"] for row in own]), gap=1e-3).tolist()
+    ]
 
 
 def _nemo(record: Record) -> Record:
