@@ -11,7 +11,7 @@ from __future__ import annotations
 from voxlr.metrics._bootstrap import Comparison, ConfidenceIntervals, bootstrap, compare_systems
 from voxlr.metrics._conditions import PrimaryCost, evaluate_by, primary_cost
 from voxlr.metrics._curves import bayes_error_curve, cross_entropy_curve, det_curve, pav_llrs
-from voxlr.metrics._der import der
+from voxlr.metrics._der import der, der_parts
 from voxlr.metrics._evaluation import Evaluation, evaluate
 from voxlr.metrics._figures import (
     MisleadingEvidence,
@@ -38,6 +38,7 @@ __all__ = [
     "compare_systems",
     "cross_entropy_curve",
     "der",
+    "der_parts",
     "det_curve",
     "eer",
     "evaluate",
