@@ -3,6 +3,7 @@ from xml.etree import ElementTree
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import norm
@@ -126,3 +127,9 @@ def test_a_label_is_drawn_as_typed(ax, name, label):
         drawn = ElementTree.fromstring(image.getvalue()).findall(".//*[@id='legend_1']//{*}text")
         assert label in [text.text.lstrip("\u200b").partition(":")[0] for text in drawn]
         ax.legend()
+
+
+def test_turns_go_by_their_names(ax):
+    turns = pd.DataFrame({"start": [0, 4], "stop": [5, 9], "speaker": ["0", "1"]})
+    plots.turns(turns.assign(name=["Ann", None]), ax=ax)
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["Ann", "1"]

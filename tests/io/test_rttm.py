@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from tests.io.damage import check_reads_or_refuses, damaged
-from voxlr.io import read_rttm, write_rttm
+from voxlr.io import read_rttm, read_uem, write_rttm
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -31,6 +31,7 @@ SAVED = {
     "nine fields": RTTM.replace(" <NA>\n", "\n"),
     "a confidence": RTTM.replace(" <NA> <NA>\n", " 0.9 <NA>\n"),
     "other lines": ";; a\n\nSPKR-INFO 007 1 <NA> <NA> <NA> unknown Zoë <NA>\n" + RTTM.strip(),
+    "estimated times": "; again, by Ann\n;SPEAKER 007 1 9 9\n" + RTTM.replace("00 ", "00* "),
     "channels from 0": RTTM.replace(" 1 ", " 0 ").replace(" 2 ", " 1 "),
     "sides": RTTM.replace(" 1 ", "  A  ").replace(" 2 ", " b ").replace("SPEAKER", "Speaker"),
 }
@@ -77,6 +78,51 @@ def test_refusals(read, old, new, message):
         read(RTTM.replace(old, new))
 
 
+@pytest.mark.parametrize("end", ["", " <NA>"])
+def test_numbered_names_are_not_merged(read, end):
+    line = "SPEAKER talk 1 0 2 <NA> <NA> Speaker {}" + end + "\n"
+    with pytest.raises(ValueError, match=r"line 2: 'Speaker 0' and 'Speaker 1' .* blanks"):
+        read(line.format(0) + line.format(1))
+    assert len(read(2 * line.format(1) + line.format(0.5))) == 3
+
+
+def test_a_speaker_with_no_name(read):
+    assert read(RTTM.replace("Zoë", "<NA>")).speaker.tolist() == ["<NA>", "NA"]
+
+
+def test_lines_that_md_eval_does_not_score_are_named(read):
+    others = "NOSCORE 007 1 0 1 <NA> <NA> <NA> <NA>\n" + 2 * "NON-LEX 007 1 2 1 <NA> cough a <NA>\n"
+    with pytest.warns(UserWarning, match=r"1 NOSCORE and 2 NON-LEX .* uem"):
+        assert read(others + RTTM).to_dict("list") == TURNS
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ";; scored\n007 1 0.5 60\n007 2 1 30.000\n",
+        "007;1;0,5;60\r\n;;;\r\n007;2;1;30\r\n",
+        '"007","A","0.5","60"\n"007","B","1","30"',
+        "007\t0\t0,5\t60,0\n007\t1\t1,0\t30,0",
+    ],
+)
+def test_a_uem_as_people_save_it(tmp_path, text):
+    (tmp_path / "a.uem").write_text(text)
+    assert read_uem(tmp_path / "a.uem").to_numpy().tolist() == [
+        ["007", 0, 0.5, 60],
+        ["007", 1, 1, 30],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [("a 0 9", "not 'recording channel"), ("a 1 9 5", "later stop"), (RTTM, "not 'recording")],
+)
+def test_refusals_of_a_uem(tmp_path, line, message):
+    (tmp_path / "a.uem").write_text(line)
+    with pytest.raises(ValueError, match=f"a.uem, line 1: .*{message}"):
+        read_uem(tmp_path / "a.uem")
+
+
 @given(damaged(RTTM.encode()))
 def test_damaged_files(scratch, content):
     check_reads_or_refuses(read_rttm, scratch / "damaged", content)
@@ -87,9 +133,17 @@ def test_writing(tmp_path):
     assert (tmp_path / "a.rttm").read_text("utf-8") == RTTM
 
 
-@given(st.lists(st.tuples(st.floats(0, 1e5), st.floats(0, 1e3), st.integers(0, 9)), max_size=4))
-def test_written_turns_come_back(scratch, rows):
-    turns = pd.DataFrame([(a, a + b, c) for a, b, c in rows], columns=["start", "stop", "speaker"])
+def test_turns_with_no_length_are_dropped_and_a_speakers_overlap_is_joined(tmp_path):
+    rows = [(5, 6, "a"), (0, 4, "a"), (1, 2, "a"), (3, 5, "a"), (1, 9, "b"), (7, 7 + 1e-8, "a")]
+    write_rttm(tmp_path / "a.rttm", pd.DataFrame(rows, columns=["start", "stop", "speaker"]))
+    back = read_rttm(tmp_path / "a.rttm").drop(columns="recording")
+    assert back.to_numpy().tolist() == [[5, 6, "a"], [0, 5, "a"], [1, 9, "b"]]
+
+
+@given(st.lists(st.tuples(st.floats(0, 1e5), st.floats(1e-5, 1e3)), max_size=4))
+def test_written_turns_come_back(scratch, spans):
+    rows = [(start, start + length, speaker) for speaker, (start, length) in enumerate(spans)]
+    turns = pd.DataFrame(rows, columns=["start", "stop", "speaker"])
     write_rttm(scratch / "talk.rttm", turns)
     back = read_rttm(scratch / "talk.rttm")
     assert_allclose(back[["start", "stop"]], turns[["start", "stop"]].astype(float), atol=1e-6)

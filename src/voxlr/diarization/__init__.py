@@ -10,5 +10,6 @@ from __future__ import annotations
 from voxlr.diarization._clusters import cluster
 from voxlr.diarization._speakers import find_speakers
 from voxlr.diarization._voices import find_voices
+from voxlr.diarization._words import assign
 
-__all__ = ["cluster", "find_speakers", "find_voices"]
+__all__ = ["assign", "cluster", "find_speakers", "find_voices"]

@@ -15,7 +15,6 @@ from voxlr.io._kaldi._scripts import KaldiData, read_kaldi_dir, read_scp
 from voxlr.io._kaldi._writing import write_ark
 from voxlr.io._lists._reading import read_trials
 from voxlr.io._lists._writing import write_scores
-from voxlr.io._rttm import read_rttm, write_rttm
 from voxlr.io._saved._objects import load, save
 from voxlr.io._stores._stores import (
     EmbeddingStore,
@@ -25,6 +24,9 @@ from voxlr.io._stores._stores import (
     store_embeddings,
     store_features,
 )
+from voxlr.io._turns._rttm import read_rttm, write_rttm
+from voxlr.io._turns._uem import read_uem
+from voxlr.io._turns._writing import write_turns
 
 __all__ = [
     "AudioFolder",
@@ -46,6 +48,7 @@ __all__ = [
     "read_rttm",
     "read_scp",
     "read_trials",
+    "read_uem",
     "save",
     "store_embeddings",
     "store_features",
@@ -53,4 +56,5 @@ __all__ = [
     "write_htk",
     "write_rttm",
     "write_scores",
+    "write_turns",
 ]

@@ -19,7 +19,7 @@ def turns(turns: DataFrame, hits: DataFrame | None = None, *, ax: Axes | None = 
     Parameters
     ----------
     turns : DataFrame
-        Of one recording, with ``start``, ``stop`` and ``speaker``.
+        Of one recording, with ``start``, ``stop`` and ``speaker``. One with a ``name`` goes by it.
     hits : DataFrame, optional
         The rows of `voxlr.pipeline.System.search` for that recording. A voice's LLR rests on all
         its speech, and is drawn wherever it speaks alone.
@@ -46,12 +46,13 @@ def turns(turns: DataFrame, hits: DataFrame | None = None, *, ax: Axes | None = 
     if hits is not None:
         _check(hits, "hits", ("model", "llr", "spans"))
     speakers = list(dict.fromkeys(turns.sort_values("start")["speaker"]))
+    names = dict(turns[["speaker", "name"]].dropna().to_numpy()) if "name" in turns else {}
     ax = get_axes(ax, (8, 1.1 + 0.35 * max(len(speakers), 2) + 2 * (hits is not None)))
     for row, speaker in enumerate(speakers):
         own = turns[turns["speaker"] == speaker]
         bars = list(zip(own["start"], own["stop"] - own["start"], strict=True))
         ax.broken_barh(bars, (row - 0.35, 0.7), color="0.35", linewidth=0)
-    ax.set_yticks(range(len(speakers)), [str(as_typed(speaker)) for speaker in speakers])
+    ax.set_yticks(range(len(speakers)), [str(as_typed(names.get(x, x))) for x in speakers])
     ax.set(xlabel="Time (s)", ylabel="Speaker", ylim=(max(len(speakers), 1) - 0.4, -0.6))
     ax.set_xlim(left=0)
     ax.grid(True, axis="x", alpha=0.3)

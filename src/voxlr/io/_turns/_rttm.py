@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import csv
-import re
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from voxlr._core import PathLike, as_ids, as_numbers, atomic_write
-from voxlr._tables import read_lines, to_number
+from voxlr._core import PathLike, as_ids, as_numbers, atomic_write, warn
+from voxlr._tables import to_number
+from voxlr.io._turns._lines import NONE, as_channel, as_seconds, read_rows, with_sides
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,8 +19,7 @@ _OTHER_TYPES = {
     *("SPKR-INFO", "SEGMENT", "NOSCORE", "NO_RT_METADATA", "LEXEME", "NON-LEX", "NON-SPEECH"),
     *("FILLER", "EDIT", "IP", "SU", "CB", "A/P"),
 }
-_NONE = "<NA>"
-_SIDES = {"A": "1", "B": "2", _NONE: "1", "NA": "1"}
+_UNSCORED = "NOSCORE", "NON-LEX"
 _TYPES = {"recording": str, "channel": int, "start": float, "stop": float, "speaker": str}
 
 
@@ -31,7 +30,8 @@ def read_rttm(path: PathLike) -> pd.DataFrame:
     ----------
     path : path
         Its lines are ``SPEAKER recording channel onset duration <NA> <NA> speaker <NA> <NA>``.
-        Comments and RTTM's other types of line are passed over.
+        Comments and RTTM's other types of line are passed over. A warning names ``NOSCORE`` and
+        ``NON-LEX`` lines, whose time NIST's md-eval does not score.
 
     Returns
     -------
@@ -56,22 +56,29 @@ def read_rttm(path: PathLike) -> pd.DataFrame:
     """
     import pandas as pd
 
-    rows = []
-    for number, line in enumerate(read_lines(path), start=1):
-        try:
-            fields = _fields(line.strip())
-            if fields and fields[0].upper() not in _OTHER_TYPES:
-                rows.append(_turn(fields))
-        except (ValueError, csv.Error) as error:
-            raise ValueError(f"{path}, line {number}: {error}") from None
-    turns = pd.DataFrame(rows, columns=[*_TYPES]).astype(_TYPES)
-    turns["channel"] -= turns.groupby("recording")["channel"].transform("min").clip(upper=1)
-    has_sides = turns.groupby("recording")["channel"].transform("max") > 0
-    if not has_sides.any():
-        return turns.drop(columns="channel")
-    if not has_sides.all():
-        turns["channel"] = turns["channel"].astype("Int64").where(has_sides)
-    return turns
+    others: Counter[str] = Counter()
+    numbers: dict[str, str] = {}
+
+    def parse(fields: list[str]) -> tuple[str, int, float, float, str] | None:
+        if fields[0].upper() in _OTHER_TYPES:
+            others[fields[0].upper()] += 1
+            return None
+        turn, number = _turn(fields), "".join(fields[8:9])
+        # In a line that lacks its last field, the end of "Speaker 2" would pass for a confidence.
+        if number.isdecimal() and numbers.setdefault(turn[-1], number) != number:
+            raise ValueError(
+                f"'{turn[-1]} {numbers[turn[-1]]}' and '{turn[-1]} {number}' look like two names; "
+                "leave blanks out of names, and give a confidence a decimal point"
+            )
+        return turn
+
+    rows = list(filter(None, read_rows(path, parse)))
+    if counts := [f"{others[kind]} {kind}" for kind in _UNSCORED if others[kind]]:
+        warn(
+            f"{path}: passed over {' and '.join(counts)} line(s). As dscore does, metrics.der "
+            "scores their time; to leave it out as NIST's md-eval does, give a uem without it"
+        )
+    return with_sides(pd.DataFrame(rows, columns=[*_TYPES]).astype(_TYPES))
 
 
 def write_rttm(path: PathLike, turns: pd.DataFrame) -> None:
@@ -84,6 +91,8 @@ def write_rttm(path: PathLike, turns: pd.DataFrame) -> None:
     turns : pandas.DataFrame
         With start and stop in seconds, and speaker. Without a recording column, the recording is
         named as the file is. A channel column counts from 0. A name must hold no blank.
+        Turns with no length are dropped, and a speaker's turns that overlap are joined, since
+        scoring tools refuse both.
 
     See Also
     --------
@@ -115,49 +124,48 @@ def write_rttm(path: PathLike, turns: pd.DataFrame) -> None:
             f"{channels[rows[0]]:g}; give a start and a channel of at least 0, and a later stop"
         )
     recordings, speakers = (_names(frame[role], role) for role in ("recording", "speaker"))
+    columns = recordings, channels, starts, stops, speakers
+    table = _joined(pd.DataFrame(dict(zip(_TYPES, columns, strict=True)))[stops > starts])
     with atomic_write(path) as file:
-        for recording, channel, start, stop, speaker in zip(
-            recordings, channels, starts, stops, speakers, strict=True
-        ):
+        for recording, channel, start, stop, speaker in table.itertuples(index=False):
             place = f"{recording} {channel + 1:.0f} {_seconds(start)} {_seconds(stop - start)}"
             file.write(f"SPEAKER {place} <NA> <NA> {speaker} <NA> <NA>\n".encode())
 
 
-def _fields(line: str) -> list[str]:
-    """A comment or an empty row has none. A spreadsheet may have put its own separator."""
-    if not line.strip(",;\t ") or line.startswith((";;", "#")):
-        return []
-    if start := re.match(r'"?[\w/-]+"?([,;])', line):
-        return [field.strip() for field in next(csv.reader([line], delimiter=start[1]))]
-    return line.split()
+def _joined(turns: pd.DataFrame) -> pd.DataFrame:
+    """Turns of one speaker that overlap become one, in the place of the earliest."""
+    keys = ["recording", "channel", "speaker"]
+    turns = turns.sort_values([*keys, "start"])
+    reach = turns.groupby(keys)["stop"].cummax()
+    is_first = ~turns.duplicated(keys) | (turns["start"] >= reach.shift())
+    return turns.assign(stop=reach.groupby(is_first.cumsum()).transform("max"))[
+        is_first
+    ].sort_index()
 
 
 def _turn(fields: list[str]) -> tuple[str, int, float, float, str]:
     if fields[0].upper() != "SPEAKER":
         raise ValueError(f"{fields[0][:40]!r} is no type of RTTM line; start a comment with ';;'")
     # After the name come a confidence and a time, which would hide the rest of "Ann Lee".
-    is_word = [x.upper() not in (_NONE, "NA", "") and np.isnan(to_number(x)) for x in fields[8:]]
-    if len(fields) < 8 or any(is_word) or any(fields[10:]) or fields[7] in ("", _NONE):
+    is_word = [x.upper() not in (NONE, "NA", "") and np.isnan(to_number(x)) for x in fields[8:]]
+    if len(fields) < 8 or any(is_word) or any(fields[10:]) or not fields[7]:
         raise ValueError(
             "it is not 'SPEAKER recording channel onset duration <NA> <NA> speaker <NA> <NA>'; "
             "fill in the fields, and leave blanks out of names"
         )
-    channel = _SIDES.get(fields[2].upper(), fields[2])
-    onset, duration = map(to_number, fields[3:5])
-    if not re.fullmatch("[0-9]{1,4}", channel):
-        raise ValueError(f"the channel is {fields[2][:40]!r}; give 1 for the first, or A or B")
+    onset, duration = as_seconds(fields[3]), 0 if fields[4] == NONE else as_seconds(fields[4])
     if not (0 <= onset < 1e12 and 0 <= duration < 1e12):
         raise ValueError(
             f"the onset is {fields[3][:40]!r} and the duration {fields[4][:40]!r}; "
             "give seconds of at least 0"
         )
-    return fields[1], int(channel), onset, round(onset + duration, 9), fields[7]
+    return fields[1], as_channel(fields[2]), onset, round(onset + duration, 9), fields[7]
 
 
 def _names(column: pd.Series, role: str) -> list[str]:
     names = as_ids(column, f"the {role} column", len(column), "turns").tolist()
     for name in set(names):
-        if name.split() != [name] or name == _NONE or not name.isprintable():
+        if name.split() != [name] or not name.isprintable():
             raise ValueError(
                 f"the {role} {name!r} is empty or holds a blank, which RTTM does not allow; "
                 f"give another name in the {role} column"

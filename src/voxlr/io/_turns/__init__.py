@@ -1,0 +1,1 @@
+"""Files of who speaks when: RTTM and UEM, subtitles, and labels for editors."""
