@@ -207,3 +207,8 @@ def test_playlists_open_no_file_and_no_address(tmp_path, monkeypatch, text):
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
+
+
+def test_ffmpeg_opens_only_the_listed_formats():
+    with pytest.raises(ValueError, match="known header"):
+        read_audio(muxed("nut", "pcm_s16le", beep(8000), 8000))

@@ -59,7 +59,7 @@ def decode_with_ffmpeg(
     lenient: dict[str, Any] = {"metadata_errors": "ignore"} if is_strict else {}
     file.seek(0)
     try:
-        container = av.open(file, "r", format, options, **lenient)
+        container = av.open(file, "r", format, container_options=options, **lenient)
     except av.FFmpegError as error:
         head = file.at(0, HEAD_BYTES)
         if _RECORDERS_OWN.match(head):
