@@ -98,3 +98,28 @@ def test_spans_that_are_not_the_signals():
         diarization.find_voices(*audio, [[0, 100]], encoder=ENCODER)
     with pytest.raises(ValueError, match="after its stop"):
         diarization.find_voices(*audio, [[3, 1]], encoder=ENCODER)
+
+
+@pytest.mark.parametrize(
+    ("fewest", "most", "count"), [(2, 5, 3), (None, 2, 2), (None, 1, 1), (4, None, 4), (2, 2, 2)]
+)
+def test_the_count_stays_within_its_bounds(fewest, most, count):
+    audio, bounds = alternating(1, 2, 3)[0], {"min_speakers": fewest, "max_speakers": most}
+    assert len(diarization.find_voices(*audio, [[0, 24]], encoder=ENCODER, **bounds)) == count
+
+
+@pytest.mark.parametrize(
+    ("counts", "message"),
+    [
+        ({"min_speakers": 3, "max_speakers": 2}, "min_speakers is 3, over max_speakers of 2"),
+        ({"n_speakers": 3, "max_speakers": 2}, "n_speakers is 3, but max_speakers is 2"),
+        ({"n_speakers": 1, "min_speakers": 2}, "n_speakers is 1, but min_speakers is 2"),
+        ({"max_speakers": 0}, "max_speakers must be a whole number"),
+        ({"min_speakers": 99}, "min_speakers is 99.*lower it"),
+    ],
+)
+def test_bounds_that_cannot_hold(counts, message):
+    with pytest.raises(ValueError, match=message):
+        diarization.find_voices(*alternating(1, 2)[0], [[0, 16]], encoder=ENCODER, **counts)
+    with pytest.raises(ValueError, match=message):
+        diarization.find_speakers(np.eye(9), **counts)

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from voxlr._core import Array, check_count
+from voxlr._core import Array
 from voxlr._stats import as_vectors, in_order
+from voxlr.diarization._counts import as_bounds
 
 # Past this many windows, an even sample is grouped, and the others join the nearest speaker.
 _MOST_WINDOWS, _MOST_GROUPS = 1200, 64
@@ -32,7 +33,12 @@ class Groups(NamedTuple):
 
 
 def find_speakers(
-    vectors: ArrayLike, windows: ArrayLike | None = None, *, n_speakers: int | None = None
+    vectors: ArrayLike,
+    windows: ArrayLike | None = None,
+    *,
+    n_speakers: int | None = None,
+    min_speakers: int | None = None,
+    max_speakers: int | None = None,
 ) -> Array:
     """Group the windows of one recording by speaker.
 
@@ -50,6 +56,8 @@ def find_speakers(
         not counted. By default none overlap.
     n_speakers : int, optional
         By default it is found, up to 64. A speaker then needs three windows.
+    min_speakers, max_speakers : int, optional
+        Bounds on the number that is found.
 
     Returns
     -------
@@ -72,13 +80,15 @@ def find_speakers(
     windows = np.c_[places, places + 1] if windows is None else np.asarray(windows, float)
     if windows.shape != (len(vectors), 2):
         raise ValueError(f"windows has the shape {windows.shape}; give a start and a stop for each")
-    if n_speakers is not None:
-        check_count(n_speakers, "n_speakers")
-        if n_speakers > len(vectors):
-            raise ValueError(
-                f"n_speakers is {n_speakers}, over the {len(vectors)} vectors; lower it"
-            )
-    return group(vectors, windows, n_speakers).labels
+    fewest, most = as_bounds(n_speakers, min_speakers, max_speakers)
+    if fewest > max(len(vectors), 1):
+        name = "n_speakers" if n_speakers else "min_speakers"
+        raise ValueError(f"{name} is {fewest}, over the {len(vectors)} vectors; lower it")
+    labels = group(vectors, windows, n_speakers).labels
+    count = labels.max(initial=0) + 1
+    if fewest <= count <= most:
+        return labels
+    return group(vectors, windows, min(max(count, fewest), most)).labels
 
 
 def group(

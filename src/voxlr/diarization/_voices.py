@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from voxlr._audio import Encoder, Segmentation, check_encoder, common, without
-from voxlr._core import Array, as_sample_rate, check_count
+from voxlr._core import Array, as_sample_rate
+from voxlr.diarization._counts import as_bounds
 from voxlr.diarization._speakers import LEAST_SIZE, centres, closeness, group, spread
 from voxlr.diarization._turns import spans_by_speaker
 from voxlr.diarization._windows import LENGTH, STEP, Embedder, window_starts
@@ -29,6 +30,8 @@ def find_voices(
     *,
     encoder: Encoder | None = None,
     n_speakers: int | None = None,
+    min_speakers: int | None = None,
+    max_speakers: int | None = None,
     n_jobs: int | None = None,
     progress: bool = False,
 ) -> list[Array]:
@@ -51,6 +54,8 @@ def find_voices(
         Without one, mean spectra tell the voices apart. That is far coarser, and needs 10 s.
     n_speakers : int, optional
         By default it is found. A voice then needs about 3 s.
+    min_speakers, max_speakers : int, optional
+        Bounds on the number that is found.
     n_jobs : int, optional
         The number of workers; -1 is every core.
     progress : bool
@@ -74,8 +79,7 @@ def find_voices(
     """
     if encoder is not None:
         check_encoder(encoder, "encoder")
-    if n_speakers is not None:
-        check_count(n_speakers, "n_speakers")
+    fewest, most = as_bounds(n_speakers, min_speakers, max_speakers)
     speech = speech if isinstance(speech, Segmentation) else Segmentation.of(speech)
     if len(speech.spans) == 0:
         return []
@@ -83,25 +87,25 @@ def find_voices(
     solo = solo if np.diff(solo).sum() >= LENGTH else speech.spans
     seconds = np.diff(solo).sum()
     starts = window_starts(seconds)
-    if n_speakers is not None and n_speakers > len(starts):
+    if fewest > len(starts):
+        name = "n_speakers" if n_speakers else "min_speakers"
         raise ValueError(
-            f"n_speakers is {n_speakers}, but {seconds:.1f} s of speech can show at most "
+            f"{name} is {fewest}, but {seconds:.1f} s of speech can show at most "
             f"{len(starts)}; lower it, or leave it out"
         )
     embed = Embedder(signal, as_sample_rate(sample_rate), encoder, n_jobs, progress)
-    if n_speakers is None:
-        voices = _counted(embed, speech, solo, starts)
-    elif n_speakers > 1:
-        vectors = embed(solo, starts)
-        labels = group(vectors, _windows(len(starts)), n_speakers).labels
-        voices = _placed(speech, solo, starts, vectors, labels)
-    else:
+    count = fewest
+    if fewest < most:
+        overlap = common(speech.spans, speech.overlap)
+        is_shared = np.diff(overlap).sum() >= max(_LEAST_OVERLAP, _OVERLAP_SHARE * seconds)
+        voices = _counted(embed, speech, solo, starts) or [speech.spans, overlap][: 1 + is_shared]
+        if (count := min(max(len(voices), fewest), most)) == len(voices):
+            return voices
+    if count == 1:
         return [speech.spans]
-    if voices is not None:
-        return voices
-    overlap = common(speech.spans, speech.overlap)
-    is_shared = np.diff(overlap).sum() >= max(_LEAST_OVERLAP, _OVERLAP_SHARE * seconds)
-    return [speech.spans, overlap] if is_shared else [speech.spans]
+    vectors = embed(solo, starts)
+    labels = group(vectors, _windows(len(starts)), count).labels
+    return _placed(speech, solo, starts, vectors, labels)
 
 
 def _counted(
