@@ -26,6 +26,7 @@ from voxlr._core._parallel import map_chunks, progress_bar, stack
 from voxlr._core._records import table_of, with_columns
 from voxlr._core._state import PARTS, PLACE, TAGS, TRANSIENT, digest, part, state
 from voxlr._core._stored import Entry, Stored, audio_of, entries_by_id, makers_of, vectors_of
+from voxlr._core._threads import one_blas_thread
 from voxlr._core._trials import Trials, known_as, sided_tests, split_side, with_side
 from voxlr._core._warnings import warn
 
@@ -65,6 +66,7 @@ __all__ = [
     "known_as",
     "makers_of",
     "map_chunks",
+    "one_blas_thread",
     "part",
     "progress_bar",
     "read_npy",
