@@ -24,7 +24,7 @@ from voxlr.calibration._bounds import shrink
 from voxlr.calibration._ensemble import fit_common, fit_rare
 from voxlr.calibration._pooling import robust_map
 from voxlr.calibration._unsupervised import count_unlabelled
-from voxlr.calibration._verdict import Candidates, Limits, Verdict, judge
+from voxlr.calibration._verdict import Candidates, Thresholds, Verdict, judge
 from voxlr.metrics import cllr
 
 MODELS = ("cmlg", "cmlnig-s", "cmlnig-a", "nig")
@@ -39,7 +39,9 @@ GRID = {
     "slope_ratio": (3, 5, 7),
     "deep_dip": (1.5, 2, 2.5),
 }
-CANDIDATES = [Limits(**dict(zip(GRID, values, strict=True))) for values in product(*GRID.values())]
+CANDIDATES = [
+    Thresholds(**dict(zip(GRID, values, strict=True))) for values in product(*GRID.values())
+]
 LOOSENESS = np.array([sum(steps) for steps in product(*(range(len(v)) for v in GRID.values()))])
 
 
@@ -170,7 +172,7 @@ def unsupervised(data, setting_seeds, test_seeds, read):
     chosen["none"] = set_limits(setting.share, *tables)
     rows = [{"left out": source} | asdict(CANDIDATES[pick]) for source, pick in chosen.items()]
     print("\nThe limits, set without each source", markdown(rows), sep="\n\n")
-    print(f"\nThe library's are those of all sources: {CANDIDATES[chosen['none']] == Limits()}")
+    print(f"\nThe library's are those of all sources: {CANDIDATES[chosen['none']] == Thresholds()}")
     is_speech = ~runs.set.str.startswith(score_sets.NOT_SPEECH)
     parts = {"speech": runs[is_speech], "other": runs[~is_speech], "all": runs}
     rows = [verdict_row(title, part) for title, part in parts.items()]

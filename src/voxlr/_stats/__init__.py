@@ -8,7 +8,7 @@ from voxlr._stats._labelled import (
     Base,
     Labelled,
     Ranked,
-    Scored,
+    WeightedScores,
     as_labelled,
     as_llrs,
     as_scored,
@@ -19,6 +19,7 @@ from voxlr._stats._labelled import (
     to_nats,
 )
 from voxlr._stats._novelty import Novelty, fade
+from voxlr._stats._share import likeliest_share
 from voxlr._stats._shrinkage import (
     check_shrinkage,
     is_singular,
@@ -43,9 +44,9 @@ __all__ = [
     "Labelled",
     "Novelty",
     "Ranked",
-    "Scored",
     "SpeakerScatter",
     "TrialSpeakers",
+    "WeightedScores",
     "as_covariances",
     "as_labelled",
     "as_llrs",
@@ -63,6 +64,7 @@ __all__ = [
     "in_order",
     "is_singular",
     "lengths",
+    "likeliest_share",
     "mean_and_covariance",
     "nats_per",
     "oracle_shrinkage",

@@ -16,7 +16,7 @@ _ORDER = "voxlr takes the scores first and the labels second, the reverse of sci
 
 
 @dataclass(frozen=True)
-class Scored:
+class WeightedScores:
     """The trials that have weight. `kept` picks them from another array of one value per trial."""
 
     scores: Array
@@ -26,7 +26,7 @@ class Scored:
 
 
 @dataclass(frozen=True)
-class Labelled(Scored):
+class Labelled(WeightedScores):
     """Those trials, with their labels."""
 
     labels: Array
@@ -65,7 +65,7 @@ def as_scored(
     *,
     axes: tuple[str, ...] = ("trials",),
     allow_infinite: bool = False,
-) -> Scored:
+) -> WeightedScores:
     """Validate float64 scores and their weights, and drop the trials of weight 0."""
     values = as_numbers(scores, name).astype(float, copy=False)
     kept: Array | slice = slice(None)
@@ -80,7 +80,7 @@ def as_scored(
             kept = weights > 0
             values = np.where(kept, values.T, 0).T
     values = as_array(values, name, *axes, allow_infinite=allow_infinite)
-    return Scored(
+    return WeightedScores(
         values[kept], None if weights is None else np.asarray(weights)[kept], kept, len(values)
     )
 

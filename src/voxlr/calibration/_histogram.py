@@ -40,6 +40,10 @@ class Histogram:
         middles = (weights.cumsum() - weights / 2) / weights.sum()
         return float(np.interp(fraction, middles[weights > 0], self.points[weights > 0]))
 
+    def counts(self, n_scores: float) -> Array:
+        """How many of that many unlabelled scores lie at each point."""
+        return n_scores * self.weights[UNLABELLED] / self.weights[UNLABELLED].sum()
+
     def classes(self, llrs: Array, share: float) -> Array:
         """The unlabelled weight, shared between the classes by their posteriors, (2, points)."""
         log_odds = (llrs + logit(share)).clip(-300, 300)

@@ -12,7 +12,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from voxlr._core import Array, as_numbers, as_trials
-from voxlr._stats import Scored, as_scored
+from voxlr._stats import WeightedScores, as_scored
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Ids:
 
 def as_list(
     scores: ArrayLike, weights: ArrayLike | None, trials: Sequence[ArrayLike] | None
-) -> tuple[Scored, Ids | None]:
+) -> tuple[WeightedScores, Ids | None]:
     """The scores of a list or a matrix that count, with the model and test index of each."""
     values = as_numbers(scores, "scores")
     if values.ndim == 2:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from voxlr._core import Array, as_scores, check_choice, warn
-from voxlr._stats import as_labelled, count_copies
+from voxlr._stats import as_labelled, count_copies, likeliest_share
 from voxlr.calibration._densities import Gaussian
 from voxlr.calibration._ensemble import HIDDEN_TARGETS, RARE_STARTS, fit_common, fit_rare
 from voxlr.calibration._families import FAMILIES, Pair, chain_to, gaussian_pair, split_start
@@ -146,7 +146,7 @@ def fit_unsupervised(
         )
     scored, ids = as_list(scores, weights, trials)
     histogram, n_scores, ids, failures = count_unlabelled(scored.scores, scored.weights, ids)
-    hints = [_start_from(init, histogram)] if isinstance(init, Calibration) else []
+    hints = [_start_from(init, histogram, n_scores)] if isinstance(init, Calibration) else []
     candidates = Candidates(
         fit_rare(histogram, hints), fit_common(histogram, hints), n_scores, ids=ids
     )
@@ -207,7 +207,7 @@ def fit_semi_supervised(
     classes = histogram.weights[:UNLABELLED]
     start = gaussian_pair(histogram.points, classes / classes.sum(axis=1, keepdims=True))
     llrs = start[1].logpdf(histogram.points) - start[0].logpdf(histogram.points)
-    hints = [(start, _likeliest_share(llrs, histogram))]
+    hints = [(start, likeliest_share(llrs, histogram.counts(len(unknown))))]
     ensembles = fit_rare(histogram, hints), fit_common(histogram, hints)
     return _fit_and_judge(
         model, Candidates(*ensembles, len(unknown), int(known.labels.sum())), hints, failures
@@ -305,21 +305,13 @@ def _fit_plain(model: str, histogram: Histogram, hints: list[Start], is_chain: b
     return best
 
 
-def _start_from(init: Calibration, histogram: Histogram) -> Start:
+def _start_from(init: Calibration, histogram: Histogram, n_scores: float) -> Start:
     scores = histogram.centre + histogram.unit * histogram.points
+    counts = histogram.counts(n_scores)
     if not isinstance(init, GenerativeCalibration):
         llrs = init(scores)
-        share = _likeliest_share(llrs, histogram)
+        share = likeliest_share(llrs, counts)
         return gaussian_pair(histogram.points, histogram.classes(llrs, share)), share
-    share = _likeliest_share(init.target.logpdf(scores) - init.nontarget.logpdf(scores), histogram)
+    share = likeliest_share(init.target.logpdf(scores) - init.nontarget.logpdf(scores), counts)
     scale, shift = 1 / histogram.unit, -histogram.centre / histogram.unit
     return [init.nontarget.rescaled(scale, shift), init.target.rescaled(scale, shift)], share
-
-
-def _likeliest_share(llrs: Array, histogram: Histogram) -> float:
-    """EM on the share alone."""
-    share = 0.5
-    for _ in range(50):
-        totals = histogram.classes(llrs, share).sum(axis=1)
-        share = float(np.clip(totals[1] / totals.sum(), 1e-3, 1 - 1e-3))
-    return share

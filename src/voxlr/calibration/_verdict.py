@@ -19,7 +19,7 @@ from voxlr.calibration._ids import Ids
 
 
 @dataclass(frozen=True)
-class Limits:
+class Thresholds:
     """The thresholds that are set from data, by tests/benchmarks/calibration_quality.py."""
 
     # The halves of one skewed class also fit as two classes, but close together and with no dip.
@@ -76,7 +76,7 @@ class Candidates:
         return binormal_posterior(self.rare.histogram, self.n_scores)
 
 
-class Doubt(NamedTuple):
+class Objection(NamedTuple):
     """A reason for doubt, and the most confidence that it leaves."""
 
     message: str
@@ -92,13 +92,13 @@ class Verdict:
     """
 
     ensemble: Ensemble
-    doubts: list[Doubt]
+    doubts: list[Objection]
     stands_clear: bool
     evidence: float
     is_contradicted: bool
 
 
-def judge(candidates: Candidates, limits: Limits = Limits()) -> Verdict:
+def judge(candidates: Candidates, limits: Thresholds = Thresholds()) -> Verdict:
     """Choose an ensemble, and gather the doubts about it."""
     ensemble, doubts = _choose(candidates, limits)
     stands_clear = ensemble.support >= _LEAST_SUPPORT and ensemble.separation >= limits.separation
@@ -106,7 +106,9 @@ def judge(candidates: Candidates, limits: Limits = Limits()) -> Verdict:
     evidence = (max(by_cut) if ensemble.has_dip else fmean(by_cut)) if stands_clear else -np.inf
     # The evidence for a rare group is weighed later, so a doubt of it sets no limit of its own.
     left = 1.0 if ensemble is candidates.rare else _EVEN_ODDS
-    doubts += [Doubt(text, left) for text in _weaknesses(ensemble, evidence, candidates, limits)]
+    doubts += [
+        Objection(text, left) for text in _weaknesses(ensemble, evidence, candidates, limits)
+    ]
     doubts += _doubts_about_shape(ensemble, candidates)
     if candidates.ids is not None and not doubts:
         n_speakers = candidates.ids.speakers_of_one_set(ensemble.share)
@@ -116,8 +118,8 @@ def judge(candidates: Candidates, limits: Limits = Limits()) -> Verdict:
                 "a calibration that holds for others; add recordings of more speakers"
             )
             # A new speaker is the least typical of them all once in that many times plus one.
-            doubts.append(Doubt(message, n_speakers / (n_speakers + 1)))
-    from_labels = [Doubt(text, 0) for text in _doubts_from_labels(ensemble)]
+            doubts.append(Objection(message, n_speakers / (n_speakers + 1)))
+    from_labels = [Objection(text, 0) for text in _doubts_from_labels(ensemble)]
     is_contradicted = bool(from_labels) and not doubts
     return Verdict(ensemble, doubts + from_labels, stands_clear, evidence, is_contradicted)
 
@@ -140,7 +142,7 @@ def doubts_about_plain(found: Fit, robust: Ensemble) -> Iterator[str]:
         yield "the fit did not converge; use model='auto'"
 
 
-def _choose(candidates: Candidates, limits: Limits) -> tuple[Ensemble, list[Doubt]]:
+def _choose(candidates: Candidates, limits: Thresholds) -> tuple[Ensemble, list[Objection]]:
     """The ensemble to take, and the doubt that the other one leaves."""
     rare, common, ids = candidates.rare, candidates.common, candidates.ids
     labelled = rare.histogram.weights[:UNLABELLED]
@@ -161,7 +163,7 @@ def _choose(candidates: Candidates, limits: Limits) -> tuple[Ensemble, list[Doub
             "only two or three speakers; if there are more, the high scores are a condition, such "
             "as same-gender trials, so fit each condition on its own"
         )
-        return common, [Doubt(message)]
+        return common, [Objection(message)]
     # The highest cut lies within the upper group, so its evidence is that of a third group.
     if is_subgroup and rare.evidence(candidates.n_scores, 1)[0] > limits.evidence:
         message = (
@@ -169,7 +171,7 @@ def _choose(candidates: Candidates, limits: Limits) -> tuple[Ensemble, list[Doub
             f"{rare.share:.1%} could be targets; if the list mixes conditions, fit each on its "
             "own" + ", or give its ids as trials" * (ids is None)
         )
-        return rare if rare.dip > 0 else common, [Doubt(message)]
+        return rare if rare.dip > 0 else common, [Objection(message)]
     if common.dip > limits.deep_dip and not candidates.n_labelled_targets:
         if ids is not None and ids.closed_groups(_score_at(common, 0.99)) >= _ENOUGH_SPEAKERS:
             return common, []
@@ -178,12 +180,12 @@ def _choose(candidates: Candidates, limits: Limits) -> tuple[Ensemble, list[Doub
             + "give the list's ids as trials, or " * (ids is None)
             + _LABEL
         )
-        return common, [Doubt(message)]
+        return common, [Objection(message)]
     return common, []
 
 
 def _weaknesses(
-    ensemble: Ensemble, evidence: float, candidates: Candidates, limits: Limits
+    ensemble: Ensemble, evidence: float, candidates: Candidates, limits: Thresholds
 ) -> Iterator[str]:
     """The first reason, if any, why the upper group shows too little to be taken for granted."""
     n_targets = candidates.n_labelled_targets + ensemble.share * candidates.n_scores
@@ -202,23 +204,25 @@ def _weaknesses(
         yield f"equally plausible models differ by a factor of {ratio:.1f} in slope; {_LABEL}"
 
 
-def _doubts_about_shape(ensemble: Ensemble, candidates: Candidates) -> Iterator[Doubt]:
+def _doubts_about_shape(ensemble: Ensemble, candidates: Candidates) -> Iterator[Objection]:
     """The reasons why the upper group, however plain, may not be the targets."""
     if ensemble.is_one_value and ensemble.support >= _LEAST_SUPPORT:
-        yield Doubt("the high scores are all alike, as decisions are; give the system's own scores")
+        yield Objection(
+            "the high scores are all alike, as decisions are; give the system's own scores"
+        )
     elif ensemble is candidates.common and ensemble.is_piled_up:
-        yield Doubt(
+        yield Objection(
             "the scores pile up at their upper limit, as probabilities do, and that pile may hold "
             f"both classes; give their logits, or {_LABEL}"
         )
     if ensemble.share > _MAJORITY_SHARE:
-        yield Doubt(
+        yield Objection(
             f"{ensemble.share:.0%} of the scores are taken for targets, which is unusual; "
             "if the scores are distances, negate them",
             confidence=0,
         )
     if candidates.n_scores < _LEAST_SCORES:
-        yield Doubt(
+        yield Objection(
             f"{candidates.n_scores:.0f} scores are too few to show two classes; give thousands, or "
             f"{_LABEL}",
             confidence=min(candidates.n_scores / _LEAST_SCORES, _EVEN_ODDS),

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from voxlr._core import Array, as_array, check_probability
-from voxlr._stats import in_order
+from voxlr._stats import in_order, likeliest_share
 
-_MOST_PAIRS = 1 << 20
 # Near even odds, LLRs that say next to nothing would join recordings.
 _MOST_PRIOR = 0.25
 
@@ -58,7 +57,8 @@ def cluster(llrs: ArrayLike, *, prior: float | None = None) -> Array:
     if len(llrs) < 2:
         return np.zeros(len(llrs), int)
     pairs = (squareform(llrs, checks=False) + squareform(llrs.T, checks=False)) / 2
-    odds, top = logit(_likeliest_share(pairs) if prior is None else prior), pairs.max()
+    share = likeliest_share(pairs, most=_MOST_PRIOR) if prior is None else prior
+    odds, top = logit(share), pairs.max()
     groups = {row: [row] for row in range(len(llrs))}
     for new, (*joined, height, _) in enumerate(linkage(top - pairs, "average"), len(llrs)):
         first, second = (groups.get(int(key)) for key in joined)
@@ -68,17 +68,3 @@ def cluster(llrs: ArrayLike, *, prior: float | None = None) -> Array:
     for key, rows in groups.items():
         speakers[rows] = key
     return in_order(speakers)
-
-
-def _likeliest_share(pairs: Array) -> float:
-    """The fixed point at which the share of targets is their mean posterior."""
-    from scipy.optimize import brentq
-
-    if len(pairs) > _MOST_PAIRS:
-        pairs = np.random.default_rng(0).choice(pairs, _MOST_PAIRS)
-
-    def surplus(share: float) -> float:
-        # One target's worth of doubt keeps the share off 0, where no LLR could count.
-        return (expit(pairs + logit(share)).sum() + 1) / (len(pairs) + 1 / _MOST_PRIOR) - share
-
-    return _MOST_PRIOR if surplus(_MOST_PRIOR) >= 0 else brentq(surplus, 1e-12, _MOST_PRIOR)

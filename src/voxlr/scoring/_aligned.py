@@ -12,7 +12,7 @@ from voxlr._core import Array, as_lazy, check_choice, check_count
 from voxlr._mixture import Kernel, as_supervectors, each_recording, kernel_of, supervector
 from voxlr.gmm import GMM
 from voxlr.nap import ChannelSubspace, channel, compensate_features
-from voxlr.scoring._lr import COMPENSATIONS, Scorer
+from voxlr.scoring._lr import COMPENSATIONS, LRScorer
 from voxlr.scoring._top import _best_components, model_terms
 
 _BLOCK_FRAMES = 2048
@@ -71,7 +71,7 @@ def align_tests(
     """
     check_choice(compensation, "compensation", COMPENSATIONS)
     check_count(top, "top")
-    scorer = Scorer(ubm, subspace, compensation, relevance, min(top, ubm.n_components))
+    scorer = LRScorer(ubm, subspace, compensation, relevance, min(top, ubm.n_components))
     recordings = each_recording(as_lazy(tests, "tests"), ubm, "test")
     return _Aligned(ubm, [_align(scorer, frames) for frames in recordings])
 
@@ -105,7 +105,7 @@ class _Aligned:
         return scores
 
 
-def _align(scorer: Scorer, frames: Array) -> _Test:
+def _align(scorer: LRScorer, frames: Array) -> _Test:
     ubm, subspace, kernel, means = scorer.ubm, scorer.subspace, kernel_of(scorer.ubm), None
     centre = kernel.centre
     if subspace is not None and scorer.compensation == "model":

@@ -105,7 +105,7 @@ def lr_scores(
     """
     check_choice(compensation, "compensation", COMPENSATIONS)
     models = as_supervectors(models, ubm, "models")
-    return Scorer(ubm, subspace, compensation, relevance, top).score(
+    return LRScorer(ubm, subspace, compensation, relevance, top).score(
         models, tests, trials, n_jobs, progress
     )
 
@@ -173,13 +173,13 @@ def nap_lr_scores(
     array([[1.5]])
     """
     check_choice(compensation, "compensation", COMPENSATIONS)
-    scorer = Scorer(ubm, subspace, compensation, relevance, top)
+    scorer = LRScorer(ubm, subspace, compensation, relevance, top)
     models = scorer.enrol(enrolments, n_jobs, progress)
     return scorer.score(models, tests, trials, n_jobs, progress)
 
 
 @dataclass(frozen=True)
-class Scorer:
+class LRScorer:
     """The two halves of LR scoring under one kind of compensation, or none."""
 
     ubm: GMM
