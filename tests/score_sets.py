@@ -8,7 +8,7 @@ import pandas as pd
 from voxlr.calibration import fit_logistic
 from voxlr.metrics import cllr
 
-SHARES = (0.5, 0.06, 0.015, 0.004, 0)
+SHARES = (0.5, 0.06, 0.015, 0.004, 0.001, 0)
 # Who published each set, by the start of its name.
 SOURCES = {
     "sre08": "van Leeuwen",
@@ -25,6 +25,9 @@ SOURCES = {
     "reddots": "jeremy-ma",
     "tinyvox": "jonatelintelo",
     "upc": "m-alcon",
+    "libri_anon": "deep-privacy",
+    "rsr2015": "nooshinmaghsoodi",
+    "vox1h": "Hutiri",
 }
 NOT_SPEECH = ("bssr1", "pyeer", "lfw")
 

@@ -85,7 +85,9 @@ def maps_of(candidates, failures, verdict):
         return found.levelled((scores - histogram.centre) / histogram.unit)
 
     def after(scores):
-        return shrink(before(scores), found.confidence, found.share)
+        table = found.fallback(histogram, candidates.n_scores)
+        fallback = 0.0 if table is None else np.interp(scores, *table)
+        return shrink(before(scores), found.confidence, found.share, fallback)
 
     return before, after
 
@@ -114,14 +116,21 @@ def outcomes(data, runs, read):
 
 
 def measure(data, run, limits, read):
-    """One run's verdict, its excess before and after shrinking, and its Cllr."""
+    """One run's verdict, its excess before and after shrinking, and its Cllr.
+
+    "useless" is the Cllr if the targets scored as the non-targets do.
+    """
     candidates, failures = read(data, run.set, run.column, run.share, run.seed)
     verdict, key = judge(candidates, limits), (data, run.set, run.column)
-    before, after = (score_sets.excess(f, *key) for f in maps_of(candidates, failures, verdict))
+    maps = maps_of(candidates, failures, verdict)
+    before, after = (score_sets.excess(f, *key) for f in maps)
+    scores, labels = score_sets.read_set(*key)
+    useless = maps[1](scores[~labels]).repeat(2)
     return {
         "reliable": not verdict.doubts and not failures.doubts,
         "unshrunk": before,
         "excess": after,
+        "useless": cllr(useless, np.arange(len(useless)) % 2 == 0),
         "cllr": after + score_sets.logistic_cllr(*key),
     }
 
@@ -156,6 +165,8 @@ def verdict_row(title, runs):
         "good, called reliable": f"{good.reliable.sum()} of {len(good)}",
         "bad, called reliable": f"{bad.reliable.sum()} of {len(bad)}",
         "no targets, flagged": f"{(~empty.reliable).sum()} of {len(empty)}",
+        "no targets, excess": f"{empty.excess.median():.3f}",
+        "no targets, useless system": f"{empty.useless.median():.2f} to {empty.useless.max():.2f}",
     }
 
 

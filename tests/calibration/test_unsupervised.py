@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
-from scipy.stats import norm
+from scipy.stats import beta, norm
 
 from tests import score_sets
 from tests.benchmarks import calibration_quality
@@ -163,7 +163,7 @@ def test_labels_that_contradict_the_fit_are_a_doubt():
     with pytest.warns(UnreliableCalibrationWarning, match="on the labelled scores"):
         fit = fit_semi_supervised(known / 10 - 3, labels, SCORES)
     assert not fit.reliable
-    assert cllr(fit(SCORES), LABELS) <= 1 + 1e-9
+    assert not fit(SCORES).any()
 
 
 DOUBTFUL = {
@@ -181,7 +181,7 @@ DOUBTFUL = {
     "failed trials": np.r_[RNG.normal(5.0 * LABELS), np.full(500, -999)],
 }
 TRUE_LABELS = {
-    **dict.fromkeys(["a weak system", "distances", "decisions", "probabilities"], LABELS),
+    **dict.fromkeys(["a weak system", "decisions", "probabilities"], LABELS),
     "five targets": np.arange(5000) < 5,
     "few scores": np.arange(60) < 30,
     "failed trials": np.r_[LABELS, np.arange(500) < 30],
@@ -204,30 +204,45 @@ def test_doubtful_scores_are_flagged(name, model):
         assert_allclose(
             llrs, fit.target.logpdf(DOUBTFUL[name]) - fit.nontarget.logpdf(DOUBTFUL[name])
         )
-    elif name in TRUE_LABELS:
-        assert cllr(llrs, TRUE_LABELS[name]) < 1.02
+        return
+    assert np.all(np.diff(llrs[DOUBTFUL[name].argsort()]) >= -1e-12)
+    if name in TRUE_LABELS:
+        assert cllr(llrs, TRUE_LABELS[name]) < 1
     else:
-        # The system may be useless, and its targets score as this list does.
-        assert cllr(np.r_[llrs, llrs], np.arange(2 * len(llrs)) < len(llrs)) < 1.05
+        # Where no targets show, the LLRs are those of non-targets, whose mean LR is at most 1.
+        assert np.exp(llrs).mean() <= 1
 
 
-def test_noise_gives_no_evidence_and_says_so(tmp_path):
-    with pytest.warns(UnreliableCalibrationWarning, match="to a confidence of 0.00"):
+def test_with_no_sign_of_targets_the_ranks_give_the_llrs(tmp_path):
+    with pytest.warns(UnreliableCalibrationWarning, match="ranks alone, to a confidence of 0.00"):
         io.save(tmp_path / "fit.npz", fit_unsupervised(DOUBTFUL["no targets"]))
-    fit = io.load(tmp_path / "fit.npz")
-    assert fit([-np.inf, -3, 0, 9, np.inf]).tolist() == [0] * 5
+    fit, x = io.load(tmp_path / "fit.npz"), np.linspace(-5, 3, 17)
+    assert_allclose(fit(x), beta.logpdf(norm.sf(x), 0.3, 1), atol=0.1)
+    assert fit(-np.inf) == pytest.approx(np.log(0.3))
+    assert fit(3) < fit(np.inf) < np.log(50_000)
     assert "confidence=0," in repr(fit)
 
 
+def test_scores_that_look_like_distances_give_no_evidence():
+    with pytest.warns(UnreliableCalibrationWarning, match="negate them.*towards 0"):
+        fit = fit_unsupervised(np.random.default_rng(0).normal(-5.0 * (np.arange(5000) < 1200)))
+    assert fit([-np.inf, -3, 0, 9, np.inf]).tolist() == [0] * 5
+
+
 @pytest.mark.parametrize("confidence", [0.01, 0.5, 0.99])
-def test_shrinking_mixes_each_class_with_the_whole_list(confidence):
+@pytest.mark.parametrize("power", [1, 0.3])
+def test_shrinking_mixes_each_class_with_its_fallback(confidence, power):
+    """Releases that saved no fallback shrank as a power of 1 does."""
     x, densities = np.linspace(-6, 9, 200), (Gaussian(3, 1), Gaussian(0, 1))
+    ratios = beta.pdf(0.1 * norm.sf(x, 3) + 0.9 * norm.sf(x), power, 1)
+    fallback = {} if power == 1 else {"fallback": [x, np.log(ratios)]}
     fit = UnsupervisedCalibration(
-        "auto", *densities, [0], True, True, 0.1, ("a doubt",), confidence=confidence
+        "auto", *densities, [0], True, True, 0.1, ("a doubt",), confidence=confidence, **fallback
     )
     target, nontarget = norm.pdf(x, 3), norm.pdf(x)
     rest = (1 - confidence) * (0.1 * target + 0.9 * nontarget)
-    assert_allclose(np.exp(fit(x)), (confidence * target + rest) / (confidence * nontarget + rest))
+    expected = (confidence * target + rest * ratios) / (confidence * nontarget + rest)
+    assert_allclose(np.exp(fit(x)), expected)
 
 
 @pytest.mark.parametrize(("sentinel", "share"), [(-999, 0.3), (999, 0.3), (-999, 0.9)])
@@ -304,11 +319,21 @@ def test_auto_is_right_and_reliable_on_real_scores(data, name, column, share, li
         ("bssr1", "score_finger_right", 0.004, "differ by a factor"),
     ],
 )
-def test_auto_is_doubted_and_cautious_on_hard_real_scores(data, name, column, share, doubt):
+def test_auto_is_doubted_but_useful_on_hard_real_scores(data, name, column, share, doubt):
     fit = quietly(score_sets.draw(*score_sets.read_set(data, name, column), share, 0)[0])
     assert doubt in fit.doubts[0]
     scores, labels = score_sets.read_set(data, name, column)
-    assert cllr(fit(scores), labels) < 1.02
+    assert cllr(fit(scores), labels) < 0.95
+
+
+@pytest.mark.parametrize(
+    ("name", "share", "limit"),
+    [("rsr2015_male", 0.5, 0.15), ("vox1h_34v2", 0.5, 0.15), ("sre08_tno", 0.004, 0.25)],
+)
+def test_a_doubt_costs_little_where_the_system_works(data, name, share, limit):
+    fit = quietly(score_sets.draw(*score_sets.read_set(data, name), share, 0)[0])
+    assert not fit.reliable
+    assert score_sets.excess(fit, data, name) < limit
 
 
 def test_the_benchmark_measures_the_map_that_the_fit_returns(data):

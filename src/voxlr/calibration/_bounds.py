@@ -94,12 +94,13 @@ def level_off(llrs: Array, bounds: tuple[float, float]) -> Array:
     return (1 - _TIE_BREAK) * levelled + _TIE_BREAK * np.arctan(llrs)
 
 
-def shrink(llrs: Array, confidence: float, share: float) -> Array:
-    """The LLRs if, with probability 1 - `confidence`, both classes score like the whole list.
+def shrink(llrs: Array, confidence: float, share: float, fallback: Array | float) -> Array:
+    """The LLRs if, with probability 1 - `confidence`, the `fallback` LLRs hold in their place.
 
-    `share` is the targets' share of that list.
+    `share` is the targets' share of the list. In the fallback, non-targets score like all of it.
     """
     log_odds = llrs + logit(share)
     # Each class's density over the list's.
-    target, nontarget = expit(log_odds) / share, expit(-log_odds) / (1 - share)
-    return np.log1p(confidence * (target - 1)) - np.log1p(confidence * (nontarget - 1)) + 0
+    target = confidence * expit(log_odds) / share + (1 - confidence) * np.exp(fallback)
+    nontarget = confidence * expit(-log_odds) / (1 - share) + (1 - confidence)
+    return np.log(target) - np.log(nontarget)

@@ -70,11 +70,11 @@ class Ensemble:
     def slope(self) -> float:
         """The mean, lowered where the voters differ, for real classes overlap more than models."""
         logs = np.log([member.slope for member in self.voters])
-        # The rare ensemble takes half of that here, and the rest in `cautious_slope` as needed.
+        # The rare ensemble takes half of that here, and the rest in `map_slope` as needed.
         return float(np.exp(logs.mean() - logs.std() / (2 if self.gains else 1)))
 
     @property
-    def cautious_slope(self) -> float:
+    def map_slope(self) -> float:
         """The map's slope. With no dip, rare and wide targets show only their highest part."""
         is_veiled = self.gains and not self.has_dip
         return self.slope / min(self.width_ratio, 2) if is_veiled else self.slope

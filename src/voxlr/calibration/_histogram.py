@@ -34,6 +34,10 @@ class Histogram:
     step: float
     cells: list[tuple[float, Array]] = field(default_factory=list)
 
+    @property
+    def scores(self) -> Array:
+        return self.centre + self.unit * self.points
+
     def quantile(self, fraction: float) -> float:
         """The point below which that fraction of the unlabelled weight lies."""
         weights = self.weights[UNLABELLED]

@@ -20,19 +20,34 @@ from voxlr.calibration._verdict import LEAST_TARGETS, RAREST_SHARE, Candidates, 
 _MOST_HIDDEN = 0.45
 # A Bayes factor of 20, from which Kass and Raftery (1995) call evidence strong.
 _STRONG_EVIDENCE = 3
+# The fallback takes half of the targets to lie in the top tenth of the list. A lower power suits
+# most systems better, but misleads more where a system is useless.
+_RANK_POWER = 0.3
 
 
 class RobustMap(NamedTuple):
-    """``slope * (point - zero)``, levelled off at `bounds`, and shrunk to `confidence`."""
+    """``slope * (point - zero)``, levelled off at `bounds`, and shrunk to `confidence`.
+
+    It shrinks towards the LLRs of the ranks, or towards 0 if even the scores' order is in doubt.
+    """
 
     slope: float
     zero: float
     bounds: tuple[float, float]
     share: float
     confidence: float = 1.0
+    trusts_order: bool = True
 
     def levelled(self, points: Array) -> Array:
         return level_off(self.slope * (points - self.zero), self.bounds)
+
+    def fallback(self, histogram: Histogram, n_scores: float) -> Array | None:
+        """Scores, and their LLRs if the share p that scores as high is Beta(k, 1) for targets."""
+        if self.confidence == 1 or not self.trusts_order:
+            return None
+        shares = (histogram.counts(n_scores)[::-1].cumsum()[::-1] + 1) / (n_scores + 1)
+        llrs = np.log(_RANK_POWER) + (_RANK_POWER - 1) * np.log(shares)
+        return np.array([histogram.scores, llrs.clip(*self.bounds)])
 
     def densities(self, histogram: Histogram) -> Fit:
         """The tied NIGs that best fit all the scores under this line and share."""
@@ -44,12 +59,11 @@ class RobustMap(NamedTuple):
 def robust_map(candidates: Candidates, verdict: Verdict) -> RobustMap:
     """The best line for the ensemble's classes, the binormal posterior's, and any labelled ones."""
     ensemble, n_scores = verdict.ensemble, candidates.n_scores
-    own = RobustMap(
-        ensemble.cautious_slope, ensemble.zero, ensemble.bounds(n_scores), ensemble.share
-    )
+    own = RobustMap(ensemble.map_slope, ensemble.zero, ensemble.bounds(n_scores), ensemble.share)
     # Common targets and labels place a line better than the posterior does. And where the posterior
     # sees no targets, it has only its prior to add to a reliable fit.
-    is_placed = ensemble is candidates.common or candidates.n_labelled_targets > 0
+    is_common = ensemble is candidates.common
+    is_placed = is_common or candidates.n_labelled_targets > 0
     if not verdict.doubts and (is_placed or candidates.posterior.evidence < _STRONG_EVIDENCE):
         return own
 
@@ -66,12 +80,15 @@ def robust_map(candidates: Candidates, verdict: Verdict) -> RobustMap:
     share = own.share if verdict.stands_clear else posterior.share
     # Estimates that disagree spread the targets, and a doubted map may level off sooner for that.
     highest = np.log(_MOST_HIDDEN) if verdict.doubts else own.bounds[0]
-    found = _best_line(np.asarray(pooled), histogram, own._replace(share=share), highest)
+    found = own._replace(share=share)
+    if n_labelled or not is_common:
+        found = _best_line(np.asarray(pooled), histogram, found, highest)
     if not verdict.doubts:
         return found
 
     confidence = min(doubt.confidence for doubt in verdict.doubts)
-    if ensemble is candidates.rare:
+    found = found._replace(trusts_order=confidence > 0)
+    if not is_common:
         confidence *= _confidence_in_group(posterior, verdict, share)
     if n_labelled and not verdict.is_contradicted:
         # The labels' own log Bayes factor for this line over none, by Schwarz's criterion.

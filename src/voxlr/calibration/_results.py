@@ -230,7 +230,7 @@ class UnsupervisedCalibration(GenerativeCalibration):
     """A `GenerativeCalibration` from unlabelled scores, with its verdict on itself.
 
     The map of "auto" is the line ``slope * score + offset``, levelled off at `bounds`, and shrunk
-    towards 0 if `confidence` is under 1. A higher score never gets a lower LLR.
+    towards `fallback` if `confidence` is under 1. A higher score never gets a lower LLR.
 
     Attributes
     ----------
@@ -253,8 +253,11 @@ class UnsupervisedCalibration(GenerativeCalibration):
     bounds : (float, float)
         The natural-log LLRs between which the map stays. They are infinite for a named model.
     confidence : float
-        The weight of the fit against saying nothing: at 0, every LLR is 0. It is 1 for a reliable
-        fit, and for a named model, which is never shrunk.
+        The weight of the fit against the fallback. It is 1 for a reliable fit, and for a named
+        model, which is never shrunk.
+    fallback : (2, points) ndarray, or None
+        Rising scores, and the natural-log LLRs that their ranks in the list alone give them. With
+        None, the fallback is an LLR of 0.
 
     See Also
     --------
@@ -265,9 +268,12 @@ class UnsupervisedCalibration(GenerativeCalibration):
     doubts: tuple[str, ...]
     bounds: tuple[float, float] = UNBOUNDED
     confidence: float = np.nan
+    fallback: Array | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.fallback is not None:
+            freeze(self, fallback=as_array(self.fallback, "fallback", "rows", "points"))
         if not np.isnan(self.confidence):
             return
         # Saved before fits measured this. Nothing then shows how far a doubted map can be trusted.
@@ -298,7 +304,10 @@ class UnsupervisedCalibration(GenerativeCalibration):
         llrs = super()._llrs(scores)
         if np.isfinite(self.bounds).all():
             llrs = level_off(llrs, self.bounds)
-        return shrink(llrs, self.confidence, self.target_share) if self.confidence < 1 else llrs
+        if self.confidence >= 1:
+            return llrs
+        fallback = 0.0 if self.fallback is None else np.interp(scores, *self.fallback)
+        return shrink(llrs, self.confidence, self.target_share, fallback)
 
 
 def linear_map(nontarget: Density, target: Density) -> tuple[float, float]:

@@ -43,8 +43,8 @@ def fit_unsupervised(
     """Fit the scores as a mixture of the two classes (eqs. 3 and 21 to 23), and judge the fit.
 
     Always check `reliable`. A doubtful fit raises an `UnreliableCalibrationWarning`, and "auto"
-    then shrinks its LLRs by its `confidence`, down to 0. Sentinels of failed trials, such as -999,
-    are left out of the fit.
+    then shrinks its LLRs, by its `confidence`, towards those of the scores' ranks alone. Sentinels
+    of failed trials, such as -999, are left out of the fit.
 
     Parameters
     ----------
@@ -94,7 +94,8 @@ def fit_unsupervised(
     averages over the targets' share, distance and width by Bayes's rule, from the spacings of the
     upper half of the scores. The line is then the one with the least Cllr for both estimates, and
     for any labelled scores. A reliable fit takes the second estimate only where targets are rare
-    and its Bayes factor is over 20. A doubted fit always does, and fits its lower bound too.
+    and its Bayes factor is over 20. A doubted fit does unless unlabelled targets are common, and
+    fits its lower bound too.
 
     A fit doubts itself if:
 
@@ -112,15 +113,21 @@ def fit_unsupervised(
     - Any labels contradict it.
     - A named model disagrees with "auto", does not converge, or turns back just past the scores.
 
-    With a confidence c, each class's density becomes c times the fitted one, plus 1 - c times that
-    of the whole list. Labelled scores raise c by their own evidence. Otherwise it is at most:
+    With a confidence c, each class's density becomes c times the fitted one, plus 1 - c times a
+    fallback that needs no fit. There the non-targets score like the whole list, and the LLR is
+    ``log k + (k - 1) log p``, with k = 0.3 and p the share of the list that scores at least as
+    high. It assumes that the system works: a useless one gets a Cllr of 1.13 from it.
+
+    Labelled scores raise c by their own evidence. Otherwise it is at most:
 
     - 1 - 1/B where targets are rare, with B the sum of both estimates' Bayes factors for a second
       class; and less in proportion under 0.2 % targets.
-    - 0.5 if the upper group could be something else, or common targets are unclear.
+    - 0.8 if there are more than two groups, or two very far apart.
+    - 0.5 if the upper group is suspect in another way, or common targets are unclear.
     - n / (n + 1) with only n speakers.
     - 0.5, and their number over 200, with under 200 scores.
-    - 0 if over 65 % look like targets, or the labels alone contradict the fit.
+    - 0 if over 65 % look like targets, or the labels alone contradict the fit. The order of the
+      scores is then in doubt too, so the fallback is an LLR of 0.
 
     References
     ----------
@@ -269,16 +276,19 @@ def _fit_and_judge(
     doubts = [doubt.message for doubt in verdict.doubts] + failures.doubts
     if model == "auto":
         robust = robust_map(candidates, verdict)
-        found, bounds = robust.densities(histogram), failures.narrowed(robust.bounds)
-        confidence = robust.confidence
+        robust = robust._replace(bounds=failures.narrowed(robust.bounds))
+        found, bounds, confidence = robust.densities(histogram), robust.bounds, robust.confidence
+        fallback = robust.fallback(histogram, candidates.n_scores)
     else:
         found, bounds, confidence = _fit_plain(model, histogram, hints, is_chain), UNBOUNDED, 1.0
+        fallback = None
         doubts += doubts_about_plain(found, verdict.ensemble)
     fields = result_fields(model, found, histogram)
     if doubts:
         message = "do not trust this calibration: " + ". Also, ".join(doubts)
         if confidence < 0.995:
-            message += f". Its LLRs are shrunk towards 0, to a confidence of {confidence:.2f}"
+            goal = "0" if fallback is None else "those of the scores' ranks alone"
+            message += f". Its LLRs are shrunk towards {goal}, to a confidence of {confidence:.2f}"
         warn(message, UnreliableCalibrationWarning)
     return UnsupervisedCalibration(
         **fields,
@@ -286,6 +296,7 @@ def _fit_and_judge(
         doubts=tuple(doubts),
         bounds=bounds,
         confidence=confidence,
+        fallback=fallback,
     )
 
 
@@ -306,8 +317,7 @@ def _fit_plain(model: str, histogram: Histogram, hints: list[Start], is_chain: b
 
 
 def _start_from(init: Calibration, histogram: Histogram, n_scores: float) -> Start:
-    scores = histogram.centre + histogram.unit * histogram.points
-    counts = histogram.counts(n_scores)
+    scores, counts = histogram.scores, histogram.counts(n_scores)
     if not isinstance(init, GenerativeCalibration):
         llrs = init(scores)
         share = likeliest_share(llrs, counts)

@@ -57,6 +57,9 @@ _FEWEST_SPEAKERS, _ENOUGH_SPEAKERS = 3.5, 15
 _MAX_LABELLED_CLLR, _MAX_REGRET = 0.7, 0.06
 # Where the scores cannot tell whether a group is the targets or something else.
 _EVEN_ODDS = 0.5
+# A clear group is mostly the targets. If it is a condition that holds up to half of the
+# non-targets, this confidence still costs less than saying nothing.
+_CLEAR_GROUP = 0.8
 
 _LABEL = "label some trials, and use fit_logistic or fit_semi_supervised"
 
@@ -171,7 +174,7 @@ def _choose(candidates: Candidates, limits: Thresholds) -> tuple[Ensemble, list[
             f"{rare.share:.1%} could be targets; if the list mixes conditions, fit each on its "
             "own" + ", or give its ids as trials" * (ids is None)
         )
-        return rare if rare.dip > 0 else common, [Objection(message)]
+        return rare if rare.has_dip else common, [Objection(message, _CLEAR_GROUP)]
     if common.dip > limits.deep_dip and not candidates.n_labelled_targets:
         if ids is not None and ids.closed_groups(_score_at(common, 0.99)) >= _ENOUGH_SPEAKERS:
             return common, []
@@ -180,7 +183,7 @@ def _choose(candidates: Candidates, limits: Thresholds) -> tuple[Ensemble, list[
             + "give the list's ids as trials, or " * (ids is None)
             + _LABEL
         )
-        return common, [Objection(message)]
+        return common, [Objection(message, _CLEAR_GROUP)]
     return common, []
 
 
