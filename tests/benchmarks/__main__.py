@@ -4,6 +4,7 @@ import os
 import sys
 
 from tests.benchmarks import (
+    busy,
     conditions,
     evaluation,
     forensic,
@@ -20,6 +21,7 @@ from tests.benchmarks import (
 BENCHMARKS = {
     "peers": speed.main,
     "cores": scale.two_cores,
+    "busy": busy.main,
     "disk": scale.em_from_disk,
     "sparse": scale.sparse_trials,
     "paper": scale.paper_size,

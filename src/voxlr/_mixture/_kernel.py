@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csc_array
 
-from voxlr._core import Array
+from voxlr._core import Array, one_blas_thread
 from voxlr._mixture._checks import Mixture
 
 # Frames times components in a block, chosen so that the block stays in a core's own cache.
@@ -90,6 +90,7 @@ class Kernel:
             posteriors, totals = _dense_posteriors(joints, peaks)
             yield rows, powers, posteriors, totals, peaks + np.log(totals)
 
+    @one_blas_thread()
     def log_likelihood(self, frames: Array) -> Array:
         """The log-likelihood of each frame."""
         result = np.empty(len(frames))
@@ -97,6 +98,7 @@ class Kernel:
             result[rows] = log_likelihoods
         return result
 
+    @one_blas_thread()
     def moments(self, frames: Array, order: int) -> Moments:
         """The posterior-weighted sums of powers of x - `centre`, (1 + order·D, K)."""
         n_powers = 1 + order * frames.shape[1]

@@ -6,7 +6,7 @@ from numbers import Real
 
 import numpy as np
 
-from voxlr._core import Array, warn
+from voxlr._core import Array, one_blas_thread, warn
 
 # Under this share of the largest eigenvalue, another one is the rounding of float32 data.
 _SINGULAR = 1e-11
@@ -25,6 +25,7 @@ def shrink(covariance: Array, shrinkage: float) -> Array:
     return (1 - shrinkage) * covariance + shrinkage * level * np.eye(len(covariance))
 
 
+@one_blas_thread()
 def is_singular(covariance: Array) -> bool:
     """Whether some direction has no variance beyond rounding."""
     values = np.linalg.eigvalsh(covariance)

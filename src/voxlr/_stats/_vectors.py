@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from voxlr._core import Array, as_array, as_ids, check_count
+from voxlr._core import Array, as_array, as_ids, check_count, one_blas_thread
 
 _BLOCK_CELLS = 1 << 20
 
@@ -126,7 +126,8 @@ def _scatter(vectors: Array, means: Array, codes: Array) -> Array:
     result = np.zeros((vectors.shape[1],) * 2)
     for rows in row_blocks(*vectors.shape):
         offsets = vectors[rows] - means[codes[rows]]
-        result += offsets.T @ offsets
+        with one_blas_thread(len(result)):
+            result += offsets.T @ offsets
     return result
 
 

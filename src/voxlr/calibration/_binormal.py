@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import digamma, logsumexp, ndtr, ndtri, polygamma
 
-from voxlr._core import Array
+from voxlr._core import Array, one_blas_thread
 from voxlr.calibration._histogram import UNLABELLED, Histogram
 
 # The prior. The share is even in its log, and d is even, from an EER of about 30 % to none. Real
@@ -66,6 +66,7 @@ class _Mixtures:
         return z
 
 
+@one_blas_thread()
 def binormal_posterior(histogram: Histogram, n_scores: float) -> Posterior:
     """Judge by the upper half of the unlabelled scores, since the lowest say little of targets."""
     prior = _prior()

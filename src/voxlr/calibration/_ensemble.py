@@ -14,7 +14,7 @@ from functools import cached_property
 import numpy as np
 from scipy.optimize import minimize
 
-from voxlr._core import Array
+from voxlr._core import Array, one_blas_thread
 from voxlr.calibration._densities import Gaussian
 from voxlr.calibration._families import FAMILIES, Pair, split_start
 from voxlr.calibration._fitting import Fit, cross_entropy, fit, likeliest
@@ -234,6 +234,7 @@ def _linear(found: Fit) -> Member:
     return Member(slope, -offset / slope, found.share, separation, found.converged)
 
 
+@one_blas_thread()
 def _straightened(found: Fit, histogram: Histogram) -> Member:
     """The line that logistic regression would fit, if the fit's posteriors were the labels."""
     x = histogram.points

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.optimize import OptimizeResult, minimize
 from scipy.special import expit, log_expit, logit
 
-from voxlr._core import Array
+from voxlr._core import Array, one_blas_thread
 from voxlr.calibration._families import Family, Pair
 from voxlr.calibration._histogram import TARGET, UNLABELLED, Histogram
 
@@ -41,6 +41,7 @@ class Fit:
         return self.pair[1].logpdf(points) - self.pair[0].logpdf(points)
 
 
+@one_blas_thread()
 def fit(
     family: Family,
     histogram: Histogram,

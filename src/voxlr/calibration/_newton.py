@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from voxlr._core import Array
+from voxlr._core import Array, one_blas_thread
 from voxlr._stats import count_copies
 
 _BLOCK = 1 << 15
@@ -42,6 +42,7 @@ class Solution:
     separable: bool
 
 
+@one_blas_thread()
 def solve(groups: list[ClassScores], prior: float, start: Array | None = None) -> Solution:
     """The best line for (non-targets, targets); if they are separable, for softened labels."""
     if start is None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from voxlr._core import Array
+from voxlr._core import Array, one_blas_thread
 from voxlr.calibration._binormal import Posterior
 from voxlr.calibration._bounds import level_off
 from voxlr.calibration._ensemble import HIDDEN_TARGETS
@@ -109,6 +109,7 @@ def _confidence(evidence: float) -> float:
     return float(1 - np.exp(-max(evidence, 0)))
 
 
+@one_blas_thread()
 def _best_line(classes: Array, histogram: Histogram, start: RobustMap, highest: float) -> RobustMap:
     """The map with the least Cllr for these classes, whose lower bound is at most `highest`."""
     points = histogram.points

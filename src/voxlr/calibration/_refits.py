@@ -15,7 +15,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from voxlr._core import Array, warn
+from voxlr._core import Array, one_blas_thread, warn
 from voxlr._stats import Labelled
 from voxlr.calibration._logistic import fit_logistic, regress
 from voxlr.calibration._newton import Solution
@@ -62,6 +62,7 @@ def one_warning_of_a_kind() -> Iterator[None]:
         warn(f"{first}" + f" (and {count - 1:,} more such warnings)" * (count > 1), category)
 
 
+@one_blas_thread()
 def solve_many(rows: list[Array], copies: list[Array], whole: Solution) -> tuple[Array, Array]:
     """The line for each weighting at a prior of 0.5, and whether its steps settled.
 

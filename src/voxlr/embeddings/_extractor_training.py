@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from tqdm import tqdm
 
-from voxlr._core import Array, Seed, as_lazy, check_count, progress_bar
+from voxlr._core import Array, Seed, as_lazy, check_count, one_blas_thread, progress_bar
 from voxlr._stats import row_blocks
 from voxlr.embeddings._extractor import Extractor
 from voxlr.embeddings._posterior import Posterior, working_type
@@ -54,7 +54,7 @@ def train_extractor(
         Draws the first matrix.
     n_jobs : int, optional
         The number of workers that compute statistics; -1 is every core. EM itself runs in this
-        process, on the threads of numpy's matrix product.
+        process, whose BLAS threads share its large products.
     progress : bool
         Whether to draw bars.
 
@@ -132,16 +132,19 @@ def _em_step(matrix: Array, n_components: int, stored: Iterable[Array]) -> Array
     crosses, spread, count = np.zeros_like(matrix), np.zeros(len(packing.identity)), 0
     for batch in stored:
         means, moments = posterior(batch, covariances=True)
-        for mean, moment in zip(means[:, None], moments, strict=True):
-            packing.add_gram(moment, mean)
+        with one_blas_thread():
+            for mean, moment in zip(means[:, None], moments, strict=True):
+                packing.add_gram(moment, mean)
         _add_product(seconds, batch[:, :n_components].T, moments)
         _add_product(crosses, batch[:, n_components:].T, means)
         spread += moments.sum(axis=0)
         count += len(batch)
 
-    for second, cross in zip(seconds, np.split(crosses, n_components), strict=True):
-        cross[:] = packing.solve(second, cross)
-    return crosses @ np.linalg.cholesky(packing.unpack(spread / count))
+    with one_blas_thread():
+        for second, cross in zip(seconds, np.split(crosses, n_components), strict=True):
+            cross[:] = packing.solve(second, cross)
+        root = np.linalg.cholesky(packing.unpack(spread / count))
+    return crosses @ root
 
 
 def _add_product(total: Array, left: Array, right: Array) -> None:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.linalg import get_lapack_funcs
 
-from voxlr._core import Array
+from voxlr._core import Array, one_blas_thread
 
 # Past this many packed values, memory and time matter more than the digits after the fifth.
 _MAX_FLOAT64_CELLS = 1 << 22
@@ -58,16 +58,18 @@ class Posterior:
     def __init__(self, matrix: Array, n_components: int) -> None:
         self.matrix, self.packing = matrix, Packing(matrix.shape[1], matrix.dtype)
         self._grams = np.zeros((n_components, len(self.packing.identity)), matrix.dtype)
-        for gram, block in zip(self._grams, np.split(matrix, n_components), strict=True):
-            self.packing.add_gram(gram, block)
+        with one_blas_thread():
+            for gram, block in zip(self._grams, np.split(matrix, n_components), strict=True):
+                self.packing.add_gram(gram, block)
 
     def __call__(self, batch: Array, covariances: bool) -> tuple[Array, Array]:
         """A batch's posterior means, and its packed covariances if they are asked for."""
         counts, sums = np.hsplit(batch, [len(self._grams)])
         means, matrices = sums @ self.matrix, counts @ self._grams
-        for mean, packed in zip(means[:, None], matrices, strict=True):
-            packed += self.packing.identity
-            mean[:] = self.packing.solve(packed, mean)
-            if covariances:
-                self.packing.invert(packed)
+        with one_blas_thread():
+            for mean, packed in zip(means[:, None], matrices, strict=True):
+                packed += self.packing.identity
+                mean[:] = self.packing.solve(packed, mean)
+                if covariances:
+                    self.packing.invert(packed)
         return means, matrices

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from voxlr._core import Array
+from voxlr._core import Array, one_blas_thread
 from voxlr._mixture import as_frames, kernel_of
 from voxlr.gmm._model import GMM
 
@@ -74,6 +74,7 @@ def responsibilities(gmm: GMM, frames: ArrayLike) -> Array:
     """
     frames = as_frames(frames, gmm)
     result = np.empty((len(frames), gmm.n_components))
-    for rows, _, posteriors, totals, _ in kernel_of(gmm).posteriors(frames):
-        result[rows] = posteriors / totals[:, None]
+    with one_blas_thread():
+        for rows, _, posteriors, totals, _ in kernel_of(gmm).posteriors(frames):
+            result[rows] = posteriors / totals[:, None]
     return result

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from voxlr._core import Array, check_positive
+from voxlr._core import Array, check_positive, one_blas_thread
 from voxlr._mixture import as_frames, check_subspace, kernel_of, supervector
 from voxlr.gmm import GMM
 from voxlr.nap._subspace import ChannelSubspace, as_fitting_supervectors
@@ -182,6 +182,7 @@ def compensate_features(
     shifts = channel(subspace, supervector(kernel, frames, relevance))
     shifts = shifts.reshape(ubm.means.shape).astype(frames.dtype)
     result = np.empty_like(frames)
-    for rows, _, posteriors, totals, _ in kernel.posteriors(frames):
-        result[rows] = frames[rows] - posteriors @ shifts / totals[:, None]
+    with one_blas_thread():
+        for rows, _, posteriors, totals, _ in kernel.posteriors(frames):
+            result[rows] = frames[rows] - posteriors @ shifts / totals[:, None]
     return result

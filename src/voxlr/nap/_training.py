@@ -11,7 +11,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import eigh
 
-from voxlr._core import Array, Seed, as_array, as_ids, check_choice, check_count, progress_bar, warn
+from voxlr._core import (
+    Array,
+    Seed,
+    as_array,
+    as_ids,
+    check_choice,
+    check_count,
+    one_blas_thread,
+    progress_bar,
+    warn,
+)
 from voxlr._mixture import as_supervectors, kernel_scale
 from voxlr.gmm import GMM
 from voxlr.nap._subspace import ChannelSubspace
@@ -99,10 +109,11 @@ def train_subspace(
     cause = f"{len(vectors)} recordings of {len(counts)} speakers in {len(scale)} dimensions"
     _check_rank(rank, min(degrees, len(scale)), cause)
 
-    if solver == "gram" or (solver == "auto" and min(channels.shape) <= _MAX_GRAM_SIZE):
-        scatters, basis = _by_gram(channels, rank)
-    else:
-        scatters, basis = _by_iteration(channels, rank, np.random.default_rng(rng), progress)
+    with one_blas_thread(size := min(channels.shape)):
+        if solver == "gram" or (solver == "auto" and size <= _MAX_GRAM_SIZE):
+            scatters, basis = _by_gram(channels, rank)
+        else:
+            scatters, basis = _by_iteration(channels, rank, np.random.default_rng(rng), progress)
     rounding = (
         len(vectors) * (np.finfo(vectors.dtype).eps * np.linalg.norm(vectors[0] * scale)) ** 2
     )
@@ -162,7 +173,8 @@ def _by_iteration(
     loadings = rng.standard_normal((channels.shape[1], n_latent))
     with progress_bar(progress, "channel subspace", _MAX_ITER, unit="iteration") as bar:
         for _ in range(_MAX_ITER):
-            span = np.linalg.qr(loadings).Q
+            with one_blas_thread():
+                span = np.linalg.qr(loadings).Q
             loadings = reduce(add, (block.T @ (block @ span) for block in channels.blocks()))
             scatters, rotation = _leading(span.T @ loadings, rank)
             basis = span @ rotation
@@ -178,6 +190,7 @@ def _by_iteration(
     return scatters, basis
 
 
+@one_blas_thread()
 def _leading(symmetric: Array, rank: int) -> tuple[Array, Array]:
     size = len(symmetric)
     values, vectors = eigh(symmetric, subset_by_index=(size - rank, size - 1), overwrite_a=True)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import LinAlgError, eigh
 
-from voxlr._core import Array, as_array, freeze
+from voxlr._core import Array, as_array, freeze, one_blas_thread
 from voxlr._stats import as_vectors, mean_and_covariance
 
 # How far a covariance may be from symmetric, or below zero, through rounding to float32.
@@ -78,6 +78,7 @@ class PLDA:
         return diagonalise(self.between, self.within)
 
 
+@one_blas_thread()
 def diagonalise(between: Array, within: Array) -> tuple[Array, Array]:
     """Ratios, largest first, and the axes (D, D) on which `within` is I and `between` those."""
     ratios, axes = eigh(between, within, check_finite=False)
@@ -130,8 +131,9 @@ def adapt_plda(
     spread = covariance * (1 - 1 / len(vectors)) + np.outer(mean - plda.mean, mean - plda.mean)
     total = plda.between + plda.within
     ratios, axes = diagonalise(spread, total)
-    directions = total @ axes
-    excess = directions * (ratios - 1).clip(0) @ directions.T
+    with one_blas_thread(len(total)):
+        directions = total @ axes
+        excess = directions * (ratios - 1).clip(0) @ directions.T
     return PLDA(mean, plda.between + between_scale * excess, plda.within + within_scale * excess)
 
 

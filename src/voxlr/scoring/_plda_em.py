@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voxlr._core import Array
+from voxlr._core import Array, one_blas_thread
 from voxlr._stats import SpeakerScatter, is_singular, shrink
 from voxlr.scoring._plda import PLDA, diagonalise
 
@@ -22,6 +22,7 @@ class Fit:
     loadings: Array
     within: Array
 
+    @one_blas_thread()
     def shrunk(self, shrinkage: float, keep_rank: bool) -> PLDA:
         """Both covariances shrunk. To keep its rank, `between` shrinks inside its own subspace."""
         span, loadings = (
@@ -31,6 +32,7 @@ class Fit:
         return PLDA(self.mean, between, shrink(self.within, shrinkage))
 
 
+@one_blas_thread()
 def maximise(speakers: SpeakerScatter, rank: int, n_iter: int) -> Fit:
     """Start from the moments of the speakers' means, and take `n_iter` EM steps."""
     counts, origin = speakers.counts[:, None], speakers.mean

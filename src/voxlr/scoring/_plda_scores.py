@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import LinAlgError, cholesky, solve_triangular
 
-from voxlr._core import Array, as_array, as_trials, map_chunks, progress_bar, stack
+from voxlr._core import Array, as_array, as_trials, map_chunks, one_blas_thread, progress_bar, stack
 from voxlr._stats import as_covariances, as_vectors, row_blocks
 from voxlr.scoring._pairs import products
 from voxlr.scoring._plda import PLDA
@@ -186,6 +186,7 @@ def _uncertain_scores(
     return scores.reshape(shape) if trials is None else scores
 
 
+@one_blas_thread()
 def _evidence(side: _Side, covariances: ArrayLike | None, rows: Array) -> Array:
     """``[V x]' inverse(noise) [V x]`` of each vector x, for loadings V: (N, rank + 1, rank + 1)."""
     name = f"the {side.kind}s' covariances"
@@ -216,6 +217,7 @@ def _joint_log_likelihoods(models: Array, tests: Array, batches: list[Array]) ->
     return np.concatenate(list(each))
 
 
+@one_blas_thread()
 def _log_likelihoods(evidence: Array) -> Array:
     """``(h' inverse(I + P) h - log det(I + P)) / 2`` for each [[P, h], [h', c]], which it spoils.
 

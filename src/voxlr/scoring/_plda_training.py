@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import entr
 
-from voxlr._core import Array, check_count
+from voxlr._core import Array, check_count, one_blas_thread
 from voxlr._stats import (
     SpeakerScatter,
     as_vectors,
@@ -106,6 +106,7 @@ def train_plda(
     return maximise(everyone, size, n_iter).shrunk(amount, rank is not None)
 
 
+@one_blas_thread()
 def _cross_validated(vectors: Array, codes: Array, rank: int | None, n_folds: int) -> float:
     """The shrinkage that speakers held out of the fit choose."""
     counts = np.bincount(codes)

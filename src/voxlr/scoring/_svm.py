@@ -17,6 +17,7 @@ from voxlr._core import (
     check_positive,
     freeze,
     map_chunks,
+    one_blas_thread,
     progress_bar,
     stack,
     warn,
@@ -121,8 +122,9 @@ def train_svms(
     vectors = _scaled([*background, *models], origin, scale)
     negatives, positives = np.split(vectors, [len(background)])
 
-    rows = np.c_[positives @ negatives.T, np.vecdot(positives, positives)]
-    gram = negatives @ negatives.T
+    with one_blas_thread(len(negatives)):
+        rows = np.c_[positives @ negatives.T, np.vecdot(positives, positives)]
+        gram = negatives @ negatives.T
     is_twin = 2 * rows[:, :-1] >= (1 - 1e-5) * (rows[:, -1:] + gram.diagonal())
     if len(twins := np.argwhere(is_twin)):
         warn(
