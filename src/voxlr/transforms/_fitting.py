@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from voxlr._core import Array
+from voxlr._core import Array, one_blas_thread
 from voxlr._stats import (
     SpeakerScatter,
     as_vectors,
@@ -176,7 +176,9 @@ def fit_lda(
     groups.check_directions(dimension, "dimension")
     root = _inverse_root(groups.within(), groups.degrees, shrinkage)
     means = np.sqrt(groups.counts[:, None]) * (groups.means - groups.mean) @ root
-    matrix = root @ np.linalg.eigh(means.T @ means).eigenvectors[:, ::-1][:, :dimension]
+    between = means.T @ means
+    with one_blas_thread():
+        matrix = root @ np.linalg.eigh(between).eigenvectors[:, ::-1][:, :dimension]
     signs = np.sign(matrix[np.abs(matrix).argmax(axis=0), np.arange(dimension)])
     return Affine(groups.mean, matrix * signs)
 
@@ -186,6 +188,7 @@ def _by_speaker(vectors: ArrayLike, speakers: ArrayLike) -> SpeakerScatter:
     return SpeakerScatter.of(vectors, speaker_codes(speakers, vectors))
 
 
+@one_blas_thread()
 def _inverse_root(covariance: Array, degrees: int, shrinkage: float | str) -> Array:
     check_shrinkage(shrinkage)
     if not isinstance(shrinkage, str):
