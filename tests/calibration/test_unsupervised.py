@@ -181,7 +181,7 @@ DOUBTFUL = {
     "failed trials": np.r_[RNG.normal(5.0 * LABELS), np.full(500, -999)],
 }
 TRUE_LABELS = {
-    **dict.fromkeys(["a weak system", "decisions", "probabilities"], LABELS),
+    **dict.fromkeys(["a weak system", "distances", "decisions", "probabilities"], LABELS),
     "five targets": np.arange(5000) < 5,
     "few scores": np.arange(60) < 30,
     "failed trials": np.r_[LABELS, np.arange(500) < 30],
@@ -207,20 +207,28 @@ def test_doubtful_scores_are_flagged(name, model):
         return
     assert np.all(np.diff(llrs[DOUBTFUL[name].argsort()]) >= -1e-12)
     if name in TRUE_LABELS:
-        assert cllr(llrs, TRUE_LABELS[name]) < 1
+        assert cllr(llrs, TRUE_LABELS[name]) < 1.02
     else:
-        # Where no targets show, the LLRs are those of non-targets, whose mean LR is at most 1.
-        assert np.exp(llrs).mean() <= 1
+        # The system may be useless, and its targets score as this list does.
+        assert cllr(np.r_[llrs, llrs], np.arange(2 * len(llrs)) < len(llrs)) < 1.05
 
 
-def test_with_no_sign_of_targets_the_ranks_give_the_llrs(tmp_path):
-    with pytest.warns(UnreliableCalibrationWarning, match="ranks alone, to a confidence of 0.00"):
+def test_noise_gives_no_evidence_and_says_so(tmp_path):
+    with pytest.warns(UnreliableCalibrationWarning, match="to a confidence of 0.00"):
         io.save(tmp_path / "fit.npz", fit_unsupervised(DOUBTFUL["no targets"]))
-    fit, x = io.load(tmp_path / "fit.npz"), np.linspace(-5, 3, 17)
-    assert_allclose(fit(x), beta.logpdf(norm.sf(x), 0.3, 1), atol=0.1)
-    assert fit(-np.inf) == pytest.approx(np.log(0.3))
-    assert fit(3) < fit(np.inf) < np.log(50_000)
+    fit = io.load(tmp_path / "fit.npz")
+    assert fit([-np.inf, -3, 0, 9, np.inf]).tolist() == [0] * 5
     assert "confidence=0," in repr(fit)
+
+
+def test_the_ranks_weigh_as_much_as_the_confidence(tmp_path):
+    scores = DOUBTFUL["five targets"]
+    io.save(tmp_path / "fit.npz", quietly(scores))
+    fit, x = io.load(tmp_path / "fit.npz"), np.linspace(-3, 2, 11)
+    assert 0.1 < fit.confidence < 0.9
+    ratios = beta.pdf((scores >= x[:, None]).mean(axis=1), 0.3, 1)
+    expected = np.log(1 - fit.confidence + fit.confidence * ratios)
+    assert_allclose(np.interp(x, *fit.fallback), expected, atol=0.03)
 
 
 def test_scores_that_look_like_distances_give_no_evidence():
@@ -319,21 +327,25 @@ def test_auto_is_right_and_reliable_on_real_scores(data, name, column, share, li
         ("bssr1", "score_finger_right", 0.004, "differ by a factor"),
     ],
 )
-def test_auto_is_doubted_but_useful_on_hard_real_scores(data, name, column, share, doubt):
+def test_auto_is_doubted_and_cautious_on_hard_real_scores(data, name, column, share, doubt):
     fit = quietly(score_sets.draw(*score_sets.read_set(data, name, column), share, 0)[0])
     assert doubt in fit.doubts[0]
     scores, labels = score_sets.read_set(data, name, column)
-    assert cllr(fit(scores), labels) < 0.95
+    assert cllr(fit(scores), labels) < 1.02
 
 
-@pytest.mark.parametrize(
-    ("name", "share", "limit"),
-    [("rsr2015_male", 0.5, 0.15), ("vox1h_34v2", 0.5, 0.15), ("sre08_tno", 0.004, 0.25)],
-)
-def test_a_doubt_costs_little_where_the_system_works(data, name, share, limit):
-    fit = quietly(score_sets.draw(*score_sets.read_set(data, name), share, 0)[0])
+@pytest.mark.parametrize("name", ["rsr2015_male", "vox1h_34v2"])
+def test_a_doubt_costs_little_where_the_targets_show(data, name):
+    fit = quietly(score_sets.draw(*score_sets.read_set(data, name), 0.5, 0)[0])
     assert not fit.reliable
-    assert score_sets.excess(fit, data, name) < limit
+    assert score_sets.excess(fit, data, name) < 0.15
+
+
+def test_two_groups_that_may_be_conditions_get_weak_llrs():
+    scores = np.random.default_rng(0).normal(10.0 * (np.arange(5000) < 2500))
+    fit = quietly(scores)
+    assert "may be conditions" in fit.doubts[0]
+    assert abs(fit([0, 10])).max() < np.log(5)
 
 
 def test_the_benchmark_measures_the_map_that_the_fit_returns(data):

@@ -14,7 +14,7 @@ from voxlr.calibration._ensemble import HIDDEN_TARGETS
 from voxlr.calibration._families import Pinned, gaussian_pair
 from voxlr.calibration._fitting import Fit, cross_entropy, fit
 from voxlr.calibration._histogram import UNLABELLED, Histogram
-from voxlr.calibration._verdict import LEAST_TARGETS, RAREST_SHARE, Candidates, Verdict
+from voxlr.calibration._verdict import EVEN_ODDS, LEAST_TARGETS, RAREST_SHARE, Candidates, Verdict
 
 # The share of a class that may score like the other. From a half on, the map would turn over.
 _MOST_HIDDEN = 0.45
@@ -26,27 +26,26 @@ _RANK_POWER = 0.3
 
 
 class RobustMap(NamedTuple):
-    """``slope * (point - zero)``, levelled off at `bounds`, and shrunk to `confidence`.
-
-    It shrinks towards the LLRs of the ranks, or towards 0 if even the scores' order is in doubt.
-    """
+    """``slope * (point - zero)``, levelled off at `bounds`, and shrunk to `confidence`."""
 
     slope: float
     zero: float
     bounds: tuple[float, float]
     share: float
     confidence: float = 1.0
-    trusts_order: bool = True
 
     def levelled(self, points: Array) -> Array:
         return level_off(self.slope * (points - self.zero), self.bounds)
 
     def fallback(self, histogram: Histogram, n_scores: float) -> Array | None:
-        """Scores, and their LLRs if the share p that scores as high is Beta(k, 1) for targets."""
-        if self.confidence == 1 or not self.trusts_order:
+        """Scores, and their LLRs if the share p that scores as high is Beta(k, 1) for targets.
+
+        That holds only if a higher class exists, so it too weighs `confidence`, against an LR of 1.
+        """
+        if self.confidence in (0, 1):
             return None
         shares = (histogram.counts(n_scores)[::-1].cumsum()[::-1] + 1) / (n_scores + 1)
-        llrs = np.log(_RANK_POWER) + (_RANK_POWER - 1) * np.log(shares)
+        llrs = np.log1p(self.confidence * (_RANK_POWER * shares ** (_RANK_POWER - 1) - 1))
         return np.array([histogram.scores, llrs.clip(*self.bounds)])
 
     def densities(self, histogram: Histogram) -> Fit:
@@ -81,13 +80,12 @@ def robust_map(candidates: Candidates, verdict: Verdict) -> RobustMap:
     # Estimates that disagree spread the targets, and a doubted map may level off sooner for that.
     highest = np.log(_MOST_HIDDEN) if verdict.doubts else own.bounds[0]
     found = own._replace(share=share)
-    if n_labelled or not is_common:
+    confidence = min((doubt.confidence for doubt in verdict.doubts), default=1.0)
+    if n_labelled or not is_common or confidence <= EVEN_ODDS:
         found = _best_line(np.asarray(pooled), histogram, found, highest)
     if not verdict.doubts:
         return found
 
-    confidence = min(doubt.confidence for doubt in verdict.doubts)
-    found = found._replace(trusts_order=confidence > 0)
     if not is_common:
         confidence *= _confidence_in_group(posterior, verdict, share)
     if n_labelled and not verdict.is_contradicted:

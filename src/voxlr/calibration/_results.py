@@ -256,8 +256,8 @@ class UnsupervisedCalibration(GenerativeCalibration):
         The weight of the fit against the fallback. It is 1 for a reliable fit, and for a named
         model, which is never shrunk.
     fallback : (2, points) ndarray, or None
-        Rising scores, and the natural-log LLRs that their ranks in the list alone give them. With
-        None, the fallback is an LLR of 0.
+        Rising scores, and the natural-log LLRs of their ranks in the list, which fade to 0 with
+        `confidence`. With None, the fallback is an LLR of 0.
 
     See Also
     --------

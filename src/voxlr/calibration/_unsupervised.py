@@ -43,8 +43,8 @@ def fit_unsupervised(
     """Fit the scores as a mixture of the two classes (eqs. 3 and 21 to 23), and judge the fit.
 
     Always check `reliable`. A doubtful fit raises an `UnreliableCalibrationWarning`, and "auto"
-    then shrinks its LLRs, by its `confidence`, towards those of the scores' ranks alone. Sentinels
-    of failed trials, such as -999, are left out of the fit.
+    then shrinks its LLRs by its `confidence`, down to 0. Sentinels of failed trials, such as -999,
+    are left out of the fit.
 
     Parameters
     ----------
@@ -94,8 +94,8 @@ def fit_unsupervised(
     averages over the targets' share, distance and width by Bayes's rule, from the spacings of the
     upper half of the scores. The line is then the one with the least Cllr for both estimates, and
     for any labelled scores. A reliable fit takes the second estimate only where targets are rare
-    and its Bayes factor is over 20. A doubted fit does unless unlabelled targets are common, and
-    fits its lower bound too.
+    and its Bayes factor is over 20. A doubted fit does, and fits its lower bound too, unless it
+    has no labels, common targets and a confidence over 0.5.
 
     A fit doubts itself if:
 
@@ -114,20 +114,19 @@ def fit_unsupervised(
     - A named model disagrees with "auto", does not converge, or turns back just past the scores.
 
     With a confidence c, each class's density becomes c times the fitted one, plus 1 - c times a
-    fallback that needs no fit. There the non-targets score like the whole list, and the LLR is
-    ``log k + (k - 1) log p``, with k = 0.3 and p the share of the list that scores at least as
-    high. It assumes that the system works: a useless one gets a Cllr of 1.13 from it.
+    fallback that needs no fit. There the non-targets score like the whole list, and the likelihood
+    ratio is ``1 - c + c k p^(k - 1)``, with k = 0.3 and p the share of the list that scores at
+    least as high. So the ranks count only as far as the list shows a higher class.
 
     Labelled scores raise c by their own evidence. Otherwise it is at most:
 
     - 1 - 1/B where targets are rare, with B the sum of both estimates' Bayes factors for a second
       class; and less in proportion under 0.2 % targets.
-    - 0.8 if there are more than two groups, or two very far apart.
+    - 0.8 if there are more than two groups.
     - 0.5 if the upper group is suspect in another way, or common targets are unclear.
     - n / (n + 1) with only n speakers.
     - 0.5, and their number over 200, with under 200 scores.
-    - 0 if over 65 % look like targets, or the labels alone contradict the fit. The order of the
-      scores is then in doubt too, so the fallback is an LLR of 0.
+    - 0 if over 65 % look like targets, or the labels alone contradict the fit.
 
     References
     ----------
@@ -287,8 +286,7 @@ def _fit_and_judge(
     if doubts:
         message = "do not trust this calibration: " + ". Also, ".join(doubts)
         if confidence < 0.995:
-            goal = "0" if fallback is None else "those of the scores' ranks alone"
-            message += f". Its LLRs are shrunk towards {goal}, to a confidence of {confidence:.2f}"
+            message += f". Its LLRs are shrunk towards 0, to a confidence of {confidence:.2f}"
         warn(message, UnreliableCalibrationWarning)
     return UnsupervisedCalibration(
         **fields,

@@ -56,8 +56,8 @@ _FEWEST_SPEAKERS, _ENOUGH_SPEAKERS = 3.5, 15
 # A Cllr in bits that is most of the way to saying nothing, and a loss that a user would notice.
 _MAX_LABELLED_CLLR, _MAX_REGRET = 0.7, 0.06
 # Where the scores cannot tell whether a group is the targets or something else.
-_EVEN_ODDS = 0.5
-# A clear group is mostly the targets. If it is a condition that holds up to half of the
+EVEN_ODDS = 0.5
+# Of three groups, the upper ones hold the targets. If they also hold up to half of the
 # non-targets, this confidence still costs less than saying nothing.
 _CLEAR_GROUP = 0.8
 
@@ -83,7 +83,7 @@ class Objection(NamedTuple):
     """A reason for doubt, and the most confidence that it leaves."""
 
     message: str
-    confidence: float = _EVEN_ODDS
+    confidence: float = EVEN_ODDS
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ def judge(candidates: Candidates, limits: Thresholds = Thresholds()) -> Verdict:
     by_cut = ensemble.evidence(candidates.n_scores, limits.width_power) or [np.inf]
     evidence = (max(by_cut) if ensemble.has_dip else fmean(by_cut)) if stands_clear else -np.inf
     # The evidence for a rare group is weighed later, so a doubt of it sets no limit of its own.
-    left = 1.0 if ensemble is candidates.rare else _EVEN_ODDS
+    left = 1.0 if ensemble is candidates.rare else EVEN_ODDS
     doubts += [
         Objection(text, left) for text in _weaknesses(ensemble, evidence, candidates, limits)
     ]
@@ -183,7 +183,7 @@ def _choose(candidates: Candidates, limits: Thresholds) -> tuple[Ensemble, list[
             + "give the list's ids as trials, or " * (ids is None)
             + _LABEL
         )
-        return common, [Objection(message, _CLEAR_GROUP)]
+        return common, [Objection(message)]
     return common, []
 
 
@@ -228,7 +228,7 @@ def _doubts_about_shape(ensemble: Ensemble, candidates: Candidates) -> Iterator[
         yield Objection(
             f"{candidates.n_scores:.0f} scores are too few to show two classes; give thousands, or "
             f"{_LABEL}",
-            confidence=min(candidates.n_scores / _LEAST_SCORES, _EVEN_ODDS),
+            confidence=min(candidates.n_scores / _LEAST_SCORES, EVEN_ODDS),
         )
 
 
