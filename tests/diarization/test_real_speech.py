@@ -21,9 +21,7 @@ def readers(data):
 
 
 def test_a_simulated_call_through_gsm(system, readers):
-    signal, truth = conversation(
-        dict(enumerate(readers)), 8000, np.random.default_rng(0), seconds=20
-    )
+    signal, truth = conversation(dict(enumerate(readers)), 8000, np.random.default_rng(0))
     line = degrade.chain(degrade.band(300, 3400), degrade.codec("gsm"))
     turns = system.diarize((line(signal, 8000, rng=0), 8000))
     assert turns.speaker.nunique() == 2

@@ -192,7 +192,7 @@ def test_a_store_keeps_the_voices_and_redoes_nothing(tmp_path):
         hits = system.search(models, each)
         pd.testing.assert_frame_equal(hits.assign(recording=each.kept[hits.recording]), direct)
     assert_array_equal(system.cluster(store), [0, -1, 1])
-    assert heard == [3 * RATE // 2] * 7 + [6 * RATE]
+    assert heard == [3 * RATE // 2] * 4 + [6 * RATE]
     # Only the new recording's windows and its whole were heard. A shortlist finds stored voices.
     with patch.object(speech.BuiltInDetector, "__call__", AnySound.__call__):
         centred = system.adapt([alone(name, seconds=2) for name in range(10, 40)])

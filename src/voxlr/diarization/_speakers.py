@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -11,25 +9,19 @@ from voxlr._core import Array
 from voxlr._stats import as_vectors, in_order
 from voxlr.diarization._counts import as_bounds
 
-# Past this many windows, an even sample is grouped, and the others join the nearest speaker.
-_MOST_WINDOWS, _MOST_GROUPS = 1200, 64
-_RESTARTS, _MOST_RESTARTED = 8, 6
-# In windows: the groups to start from, and the least that shows a voice.
-_FIRST_SIZE, LEAST_SIZE = 5, 3
-# As a share of the spread of windows: one voice drifts this far within a recording, and by chance
-# the best split of one voice into two groups of n adds so much over n.
-_DRIFT, _CHANCE = 0.14, 1.4
-# The same two as multiples of the spread along one direction. They bind if those are few.
-_DRIFT_ALONG, _CHANCE_ALONG = 5, 30
+# Past this many windows, the first groups and the dimension come from an even sample.
+_MOST_WINDOWS, _MOST_GROUPS, _MOST_ROUNDS = 1200, 64, 10
+# Two groups, and the spread within them, take so many.
+LEAST_WINDOWS = 4
+# The weights of two groups' margin, by logistic regression on CAM++'s windows of simulated
+# conversations and of single speakers.
+_OFFSET, _SCARCITY, _SHARE, _EXCHANGE, _LAST_TWO = -0.24, -1.25, 0.24, 0.37, -0.13
+# One voice drifts, so more windows than the inverse of this make its centre little surer.
+_DRIFT = 0.25
+# A network's windows vary in more directions than this. In fewer, chance parts one voice further.
+_DIMENSIONS = 30
 # Windows across changes lie between two speakers. A third speaker lies this far off that line.
-_OFF_LINE = 0.65
-
-
-class Groups(NamedTuple):
-    """Each window's speaker; and the gap of the last two groups weighed, over the usual bar."""
-
-    labels: Array
-    gap: float
+_OFF_LINE = 0.5
 
 
 def find_speakers(
@@ -42,20 +34,20 @@ def find_speakers(
 ) -> Array:
     """Group the windows of one recording by speaker.
 
-    It starts from many small groups, by Ward's linkage, and joins the closest two until all are
-    distinct. Two groups are distinct if the squared distance between their centres is a larger
-    share of the spread within them than one voice gives by drift and by chance. A channel that all
-    windows share moves neither, and nor does the scale of the vectors.
+    It starts from many small groups, and joins the closest two until all are distinct. A logistic
+    model decides that, from the squared distance between two centres over the spread within the
+    groups, and from their sizes. A channel that all windows share changes nothing, and nor does
+    the scale of the vectors.
 
     Parameters
     ----------
     vectors : (N, D)
         One for each window of about 1.5 s. Give a network's at unit length.
     windows : (N, 2), optional
-        Their starts and stops. Windows that overlap are alike for that reason, so such pairs are
-        not counted. By default none overlap.
+        Their starts and stops. Windows that overlap are alike for that reason, so only some that
+        do not are grouped, and the others join the nearest speaker. By default none overlap.
     n_speakers : int, optional
-        By default it is found, up to 64. A speaker then needs three windows.
+        By default it is found, up to 64. A speaker then needs about three windows.
     min_speakers, max_speakers : int, optional
         Bounds on the number that is found.
 
@@ -84,63 +76,97 @@ def find_speakers(
     if fewest > max(len(vectors), 1):
         name = "n_speakers" if n_speakers else "min_speakers"
         raise ValueError(f"{name} is {fewest}, over the {len(vectors)} vectors; lower it")
-    labels = group(vectors, windows, n_speakers).labels
-    count = labels.max(initial=0) + 1
-    if fewest <= count <= most:
-        return labels
-    return group(vectors, windows, min(max(count, fewest), most)).labels
+    if len(vectors) == 0:
+        return places
+    rows = apart if len(apart := _apart(windows)) >= fewest else places
+    vectors = vectors - vectors.mean(axis=0, dtype=float)
+    weights, local = np.ones(len(rows)), np.zeros((2, len(rows)), int)
+    labels = group(vectors[rows], weights, local, fewest, most)
+    found = closeness(vectors, centres(vectors[rows], weights, labels)).argmax(axis=1)
+    found[rows] = labels
+    return in_order(found)
 
 
 def group(
-    vectors: Array,
-    windows: Array,
-    n_speakers: int | None,
-    *,
-    bar: float = 1,
-    is_suspected: bool = False,
-) -> Groups:
-    """`find_speakers`, where groups need `bar` times the usual gap.
+    vectors: Array, weights: Array, local: Array, fewest: int, most: int, bar: float = 0
+) -> Array:
+    """Each window's speaker. A usual window has a weight of 1.
 
-    If something else has heard several voices, few directions are no reason for doubt.
+    `local` is (2, N): each window's local speaker, and a number that those who take turns share.
     """
     from scipy.cluster.hierarchy import cut_tree, linkage
 
-    if n_speakers == 1 or (n_speakers is None and len(vectors) < 2 * LEAST_SIZE):
-        return Groups(np.zeros(len(vectors), int), 0)
-    vectors, fewest = vectors - vectors.mean(axis=0), n_speakers or 1
     rows = _evenly(len(vectors), max(_MOST_WINDOWS, fewest))
-    sample, is_apart = vectors[rows].astype(float), _apart(windows[rows])
-    count = max(min(len(rows) // _FIRST_SIZE, _MOST_GROUPS), fewest, 2)
-    labels = cut_tree(linkage(sample, "ward"), count).ravel()
-    gaps = np.zeros(1)
-    while (labels := _tightest(sample, labels, fewest)).max() >= fewest:
-        gaps = _gaps(sample, is_apart, labels, is_suspected)
-        if n_speakers is None and gaps.min() > bar:
+    count = max(min(len(rows) // 2, _MOST_GROUPS), fewest)
+    first = cut_tree(linkage(vectors[rows], "ward"), count).ravel() if count > 1 else 0 * rows
+    labels = closeness(vectors, centres(vectors[rows], weights[rows], first)).argmax(axis=1)
+    labels[rows] = first
+    while (labels := _settled(vectors, weights, labels, fewest)).max() >= fewest:
+        means, sizes = centres(vectors, weights, labels), np.bincount(labels, weights)
+        squares = np.sum((means[:, None] - means) ** 2, axis=2) + 1e-30
+        scarcity, itself = 1 / sizes + 1 / sizes[:, None], np.diag(np.inf * sizes)
+        residuals = (vectors - means[labels]) * np.sqrt(weights[:, None])
+        spread = np.sum(residuals**2) / (len(labels) - len(sizes)) + 1e-20
+        spread *= max(_DIMENSIONS / _dimension(residuals[rows], labels[rows]), 1)
+        margins = (
+            _OFFSET
+            + np.log(np.minimum(squares, _off_line(squares) / _OFF_LINE) / spread)
+            + _SCARCITY * np.log(scarcity + _DRIFT)
+            + _SHARE * np.log(np.minimum(sizes, sizes[:, None]) / sizes.sum())
+            + _EXCHANGE * _exchanges(labels, weights, local)
+            + _LAST_TWO * (len(sizes) == 2)
+        )
+        if len(sizes) <= most and np.min(margins + itself) > bar:
             break
-        first, second = np.unravel_index(gaps.argmin(), gaps.shape)
-        labels[labels == second] = first
-    found = closeness(vectors, centres(sample, labels)).argmax(axis=1)
-    found[rows] = labels
-    return Groups(in_order(found), gaps.min())
+        # Ward's criterion alone would part a long voice before it kept a brief one.
+        one, other = divmod(np.argmin(squares / (scarcity + _DRIFT / 2) + itself), len(sizes))
+        labels[labels == other] = one
+    return labels
 
 
-def spread(vectors: Array, labels: Array) -> float:
-    """The mean squared distance between two windows of one speaker."""
-    return (
-        2
-        * np.sum((vectors - centres(vectors, labels)[labels]) ** 2)
-        / (len(labels) - labels.max() - 1)
-    )
-
-
-def centres(vectors: Array, labels: Array) -> Array:
-    members = labels == np.arange(labels.max() + 1)[:, None]
+def centres(vectors: Array, weights: Array, labels: Array) -> Array:
+    members = (labels == np.arange(labels.max() + 1)[:, None]) * weights
     return members @ vectors / members.sum(axis=1, keepdims=True)
 
 
-def closeness(vectors: Array, centres: Array) -> Array:
-    """Minus half the squared distance of each vector to each centre, but for a constant by row."""
-    return vectors @ centres.T - np.vecdot(centres, centres) / 2
+def closeness(vectors: Array, means: Array) -> Array:
+    """Minus half the squared distance of each vector to each mean, but for a constant by row."""
+    return vectors @ means.T - np.vecdot(means, means) / 2
+
+
+def _settled(vectors: Array, weights: Array, labels: Array, fewest: int) -> Array:
+    """k-means, which leaves at least the fewest groups."""
+    labels = in_order(labels)
+    for _ in range(_MOST_ROUNDS):
+        moved = in_order(closeness(vectors, centres(vectors, weights, labels)).argmax(axis=1))
+        if moved.max() + 1 < fewest or np.array_equal(moved, labels):
+            break
+        labels = moved
+    return labels
+
+
+def _exchanges(labels: Array, weights: Array, local: Array) -> Array:
+    """Of two groups' pairs of windows that the detector has compared, the share that it parts."""
+    from scipy.sparse import coo_array
+
+    tables = (coo_array((weights, (numbers, labels))).toarray() for numbers in local)
+    same, compared = (table.T @ table for table in tables)
+    return (compared - same) / (compared + 1)
+
+
+def _dimension(residuals: Array, labels: Array) -> float:
+    """Independent vectors in d directions have a mean squared cosine of 1 / d."""
+    products, is_apart = residuals @ residuals.T, labels[:, None] != labels
+    lengths = np.outer(products.diagonal(), products.diagonal())[is_apart].sum() + 1e-60
+    return min(lengths / (np.sum(products[is_apart] ** 2) + 1e-70), residuals.shape[1])
+
+
+def _off_line(squares: Array) -> Array:
+    """The squared distance from centre c to the nearest line from a to any other b, (c, a)."""
+    to_a, to_b = squares[:, :, None], squares[:, None]
+    along = ((to_a - to_b + squares) / (2 * squares)).clip(0, 0.5)
+    heights = ((1 - along) * to_a + along * to_b - along * (1 - along) * squares).clip(1e-30)
+    return np.where(np.eye(len(squares), dtype=bool)[:, None], np.inf, heights).min(axis=2)
 
 
 def _evenly(count: int, most: int) -> Array:
@@ -148,68 +174,9 @@ def _evenly(count: int, most: int) -> Array:
 
 
 def _apart(windows: Array) -> Array:
-    is_after = windows[:, :1] >= windows[:, 1] - 1e-3
-    return is_after | is_after.T
-
-
-def _tightest(vectors: Array, labels: Array, fewest: int) -> Array:
-    """Joining groups can end in a poor optimum, so a few groups are also sought afresh."""
-    tries = [_settled(vectors, labels, fewest)]
-    count, rng = tries[0].max() + 1, np.random.default_rng(0)
-    for _ in range(_RESTARTS if 1 < count <= _MOST_RESTARTED else 0):
-        seeds = vectors[rng.choice(len(vectors), count, replace=False)]
-        tries.append(_settled(vectors, closeness(vectors, seeds).argmax(axis=1), fewest))
-
-    def between(labels: Array) -> float:
-        return np.bincount(labels) @ np.sum(centres(vectors, labels) ** 2, axis=1)
-
-    return max((found for found in tries if found.max() + 1 == count), key=between)
-
-
-def _settled(vectors: Array, labels: Array, fewest: int) -> Array:
-    """k-means, in which a group that is too small gives up its members."""
-    labels = in_order(labels)
-    for _ in range(2 * labels.max() + 10):
-        sizes, scores = np.bincount(labels), closeness(vectors, centres(vectors, labels))
-        if sizes.min() < LEAST_SIZE and len(sizes) > fewest:
-            scores[:, sizes.argmin()] = -np.inf
-        moved = in_order(scores.argmax(axis=1))
-        if moved.max() + 1 < fewest or np.array_equal(moved, labels):
-            break
-        labels = moved
-    return labels
-
-
-def _gaps(vectors: Array, is_apart: Array, labels: Array, is_suspected: bool) -> Array:
-    """The gap between each two groups, over the most that one voice would give."""
-    members = (labels == np.arange(labels.max() + 1)[:, None]).astype(float)
-    products = vectors @ vectors.T
-    distances = products.diagonal()[:, None] + products.diagonal() - 2 * products
-    sums, counts = (members @ x @ members.T for x in (distances * is_apart, is_apart))
-    # A small group borrows its spread from the others.
-    usual = sums.trace() / counts.trace() if counts.trace() else distances.max()
-    own = (sums.diagonal() + 2 * usual) / (counts.diagonal() + 2)
-    spreads = (own[:, None] + own) / 2 + 1e-30
-    squares = (sums / np.maximum(counts, 1) - spreads).clip(0) * (1 - np.eye(len(own)))
-
-    sizes = members.sum(axis=1)
-    scarcity = (1 / sizes[:, None] + 1 / sizes) / 2
-    needed = _DRIFT + _CHANCE * scarcity
-    if not is_suspected:
-        residuals = vectors - centres(vectors, labels)[labels]
-        products = residuals @ residuals.T
-        # Independent residuals in d directions have a mean squared cosine of 1 / d.
-        share = np.sum(products[is_apart] ** 2) / (
-            is_apart.sum() * products.diagonal().mean() ** 2 + 1e-30
-        )
-        needed = np.maximum(needed, share * (_DRIFT_ALONG + _CHANCE_ALONG * scarcity))
-    squares = np.minimum(squares, _off_line(squares) / _OFF_LINE)
-    return np.where(np.eye(len(own), dtype=bool), np.inf, squares / spreads / needed)
-
-
-def _off_line(squares: Array) -> Array:
-    """The squared distance from centre c to the nearest line from a to any other b, (c, a)."""
-    to_a, to_b, between = squares[:, :, None], squares[:, None], squares + 1e-30
-    along = ((to_a - to_b + between) / (2 * between)).clip(0, 0.5)
-    heights = (1 - along) * to_a + along * to_b - along * (1 - along) * between
-    return np.where(np.eye(len(squares), dtype=bool)[:, None], np.inf, heights).min(axis=2)
+    """As many windows as can be had without overlap."""
+    rows: list[int] = []
+    for row in windows[:, 1].argsort(kind="stable"):
+        if not rows or windows[row, 0] >= windows[rows[-1], 1] - 1e-3:
+            rows.append(row)
+    return np.array(rows)

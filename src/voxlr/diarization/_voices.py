@@ -5,22 +5,17 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from voxlr._audio import Encoder, Segmentation, check_encoder, common, without
+from voxlr._audio import Encoder, Segmentation, check_encoder, common, merged
 from voxlr._core import Array, as_sample_rate
 from voxlr.diarization._counts import as_bounds
-from voxlr.diarization._speakers import LEAST_SIZE, centres, closeness, group, spread
+from voxlr.diarization._speakers import LEAST_WINDOWS, centres, closeness, group
 from voxlr.diarization._turns import spans_by_speaker
-from voxlr.diarization._windows import LENGTH, STEP, Embedder, window_starts
+from voxlr.diarization._windows import LENGTH, Window, embed, windows_of
 
-# A first look takes every other window. If even a lower bar finds one voice, that is the end.
-_LEAST_COARSE, _COARSE_BAR = 8, 0.6
-# Between these shares of the bar, windows cannot tell one voice from two. A network hears longer
-# speech better, so halves of each voice decide, if it has so many windows. A half is in seconds.
-_DOUBTFUL, _LEAST_FOR_HALVES, _MOST_HALF, _HALVES_BAR = (0.8, 1.5), 10, 10, 0.42
-# Overlap shows a voice that is never heard alone if it lasts this long, and this share of the rest.
-_LEAST_OVERLAP, _OVERLAP_SHARE = 1.5, 0.15
-# Spectra follow the words and the manner too. So they need these seconds, and a higher bar.
-_LEAST_FOR_SPECTRA, _SPECTRA_BAR = 10, 1.4
+# Overlap shows a voice that is never heard alone if it lasts a window, and this share of all.
+_OVERLAP_SHARE = 0.15
+# Spectra follow the words and the manner too, so their groups need a wider margin.
+_SPECTRA_BAR = 0.45
 
 
 def find_voices(
@@ -37,10 +32,10 @@ def find_voices(
 ) -> list[Array]:
     """Find who speaks when in one signal.
 
-    Windows of 1.5 s, every 0.75 s of the speech, are embedded and go to `find_speakers`. Each
-    moment then goes to the speaker that its windows are closest to. Where one voice or two is a
-    close call, longer pieces of each decide. A segmentation adds overlap and sharper changes, and
-    spares the work where it has heard only one voice.
+    The speech is cut into windows of about 1.5 s, which are embedded, and grouped as by
+    `find_speakers`. Each moment then goes to the speaker that its windows are closest to. With a
+    segmentation, no window mixes two local speakers, and those who take turns are likelier to be
+    two people. It also adds overlap, and spares the work where it has heard only one voice.
 
     Parameters
     ----------
@@ -51,7 +46,7 @@ def find_voices(
     speech : Segmentation, or spans
         From `voxlr.speech.segment` or `voxlr.speech.detect`.
     encoder : Network or Function, optional
-        Without one, mean spectra tell the voices apart. That is far coarser, and needs 10 s.
+        Without one, mean spectra tell the voices apart. That is far coarser.
     n_speakers : int, optional
         By default it is found. A voice then needs about 3 s.
     min_speakers, max_speakers : int, optional
@@ -83,81 +78,43 @@ def find_voices(
     speech = speech if isinstance(speech, Segmentation) else Segmentation.of(speech)
     if len(speech.spans) == 0:
         return []
-    solo = without(speech.spans, speech.overlap)
-    solo = solo if np.diff(solo).sum() >= LENGTH else speech.spans
-    seconds = np.diff(solo).sum()
-    starts = window_starts(seconds)
-    if fewest > len(starts):
+    (windows, bridges), seconds = windows_of(speech), np.diff(speech.spans).sum()
+    if fewest > max(len(windows), 1):
         name = "n_speakers" if n_speakers else "min_speakers"
         raise ValueError(
             f"{name} is {fewest}, but {seconds:.1f} s of speech can show at most "
-            f"{len(starts)}; lower it, or leave it out"
+            f"{max(len(windows), 1)}; lower it, or leave it out"
         )
-    embed = Embedder(signal, as_sample_rate(sample_rate), encoder, n_jobs, progress)
-    count = fewest
-    if fewest < most:
-        overlap = common(speech.spans, speech.overlap)
-        is_shared = np.diff(overlap).sum() >= max(_LEAST_OVERLAP, _OVERLAP_SHARE * seconds)
-        voices = _counted(embed, speech, solo, starts) or [speech.spans, overlap][: 1 + is_shared]
-        if (count := min(max(len(voices), fewest), most)) == len(voices):
-            return voices
-    if count == 1:
-        return [speech.spans]
-    vectors = embed(solo, starts)
-    labels = group(vectors, _windows(len(starts)), count).labels
-    return _placed(speech, solo, starts, vectors, labels)
+    overlap = common(speech.spans, speech.overlap)
+    is_shared = most > 1 and np.diff(overlap).sum() >= max(LENGTH, _OVERLAP_SHARE * seconds)
+    one = [speech.spans, overlap] if is_shared else [speech.spans]
+    if fewest == 1 and (most == 1 or len(windows) < LEAST_WINDOWS or speech.has_several is False):
+        return one
+
+    rate = as_sample_rate(sample_rate)
+    vectors = embed(windows, signal, rate, encoder, n_jobs, progress)
+    weights = np.array([np.diff(window.spans).sum() for window in windows]) / LENGTH
+    local, bar = _local(speech, windows), _SPECTRA_BAR if encoder is None else 0
+    labels = group(vectors, weights, local, fewest, most, bar)
+    if not labels.any():
+        return one
+    means = centres(vectors, weights, labels)
+    # One more window places each change that the detector has not. Spectra are too coarse for it.
+    changes = np.flatnonzero((np.diff(labels) != 0) & (np.diff(local[0]) == 0))
+    if encoder is not None and (more := [bridges[row] for row in changes]):
+        windows += more
+        vectors = np.r_[vectors, embed(more, signal, rate, encoder, n_jobs, progress)]
+    return spans_by_speaker(speech, windows, labels, closeness(vectors, means))
 
 
-def _counted(
-    embed: Embedder, speech: Segmentation, solo: Array, starts: Array
-) -> list[Array] | None:
-    """The voices that are heard alone, or None if that is one."""
-    windows, is_suspected = _windows(len(starts)), bool(speech.has_several)
-    if speech.has_several is False or len(starts) < 2 * LEAST_SIZE:
-        return None
-    if embed.encoder is None:
-        if starts[-1] + LENGTH < _LEAST_FOR_SPECTRA:
-            return None
-        vectors = embed(solo, starts)
-        labels = group(vectors, windows, None, bar=_SPECTRA_BAR).labels
-        return _placed(speech, solo, starts, vectors, labels) if labels.any() else None
-
-    first = embed(solo, starts[::2])
-    if (
-        len(first) >= _LEAST_COARSE
-        and not group(first, windows[::2], None, bar=_COARSE_BAR, is_suspected=True).labels.any()
-    ):
-        return None
-    vectors = first.repeat(2, axis=0)[: len(starts)]
-    vectors[1::2] = embed(solo, starts[1::2])
-    labels, gap = group(vectors, windows, None, is_suspected=is_suspected)
-    is_two = labels.max() == 1
-    if is_suspected and not labels.any() and gap > _DOUBTFUL[0]:
-        labels = group(vectors, windows, 2, is_suspected=True).labels
-    elif not (is_two and gap < _DOUBTFUL[1]):
-        return _placed(speech, solo, starts, vectors, labels) if labels.any() else None
-    voices = _placed(speech, solo, starts, vectors, labels)
-    if len(voices) == 2 and np.bincount(labels).min() >= _LEAST_FOR_HALVES:
-        alone = [common(spans, solo) for spans in voices]
-        is_two = _gap_of_halves(embed, alone) > _HALVES_BAR * spread(vectors, labels)
-    return voices if is_two else None
-
-
-def _gap_of_halves(embed: Embedder, voices: list[Array]) -> float:
-    """How much further apart halves of two voices lie than those of one, as a squared distance."""
-    halves = [min(np.diff(spans).sum() / 2, _MOST_HALF) for spans in voices]
-    (a, b), (c, d) = (
-        embed(spans, np.array([0, half]), half) for spans, half in zip(voices, halves, strict=True)
-    )
-    return float(a @ b + c @ d - (a + b) @ (c + d) / 2)
-
-
-def _windows(count: int) -> Array:
-    return np.arange(count)[:, None] + np.array([0, LENGTH / STEP])
-
-
-def _placed(
-    speech: Segmentation, solo: Array, starts: Array, vectors: Array, labels: Array
-) -> list[Array]:
-    scores = closeness(vectors, centres(vectors, labels))
-    return spans_by_speaker(speech, solo, starts + LENGTH / 2, scores)
+def _local(speech: Segmentation, windows: list[Window]) -> Array:
+    """Each window's local speaker from 1, and a number that those whose times interleave share."""
+    lives: dict[int, list[float]] = {}
+    for start, stop, *ids in speech.local.tolist():
+        for own in ids:
+            lives.setdefault(int(own), [start, stop])[1] = stop
+    lives[-1] = [-2, -1]
+    # Those who only touch may lie on two sides of the detector's own cut.
+    firsts = merged(np.array(list(lives.values())), -1e-3)[:, 0]
+    rows = [(own + 1, firsts.searchsorted(lives[own][0], "right")) for _, own in windows]
+    return np.array(rows).T

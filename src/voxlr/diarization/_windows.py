@@ -5,20 +5,27 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from math import ceil
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 from scipy.fft import rfft
 
-from voxlr._audio import FULL_SCALE, Encoder, as_samples, gathered, resample, stacked
+from voxlr._audio import (
+    FULL_SCALE,
+    Encoder,
+    Segmentation,
+    as_samples,
+    gathered,
+    merged,
+    resample,
+    stacked,
+)
 from voxlr._core import Array, map_chunks, progress_bar
 
-LENGTH, STEP = 1.5, 0.75
-# More windows than this in one run of a network no longer fit the cache.
-_BATCH, _MOST_CHUNKS = 6, 32
+# In seconds: the usual window, and the least that says anything of a voice.
+LENGTH, _LEAST_LENGTH = 1.5, 0.4
 # Bands of one width on the mel scale, within what a telephone's rate holds.
 _N_BANDS, _LOW, _HIGH = 24, 100, 3900
 _FRAME_SECONDS = 0.032
@@ -26,66 +33,87 @@ _FRAME_SECONDS = 0.032
 _QUIET = 0.3
 
 
-def window_starts(seconds: float) -> Array:
-    """On a timeline of speech alone. The last window ends with it."""
-    rest = max(seconds - LENGTH, 0)
-    return np.linspace(0, rest, round(rest / STEP) + 1)
+class Window(NamedTuple):
+    """Spans of one local speaker, who is -1 if the detector names none."""
+
+    spans: Array
+    local: int
+
+
+def pieces_of(speech: Segmentation, cuts: ArrayLike = ()) -> tuple[Array, Array]:
+    """The speech, cut at these times and at each change; and its two local speakers, or -1."""
+    spans, local = speech.spans, speech.local
+    edges = np.unique(np.r_[spans.ravel(), local[:, :2].ravel(), cuts])
+    pieces = np.c_[edges[:-1], edges[1:]]
+    pieces = pieces[spans.ravel().searchsorted(pieces[:, 1]) % 2 == 1]
+    rows, is_inside = np.divmod(local[:, :2].ravel().searchsorted(pieces[:, 1]), 2)
+    ids = np.full((len(pieces), 2), -1)
+    ids[is_inside == 1] = local[rows[is_inside == 1], 2:]
+    return pieces, ids
+
+
+def windows_of(speech: Segmentation) -> tuple[list[Window], list[Window]]:
+    """Each local speaker's speech without overlap, joined, and cut into equal parts.
+
+    The second list goes from the middle of each to that of the next, or to its local speaker's end.
+    """
+    pieces, ids = pieces_of(speech)
+    is_solo, windows = ids[:, 1] < 0, []
+    is_solo |= np.diff(pieces[is_solo]).sum() < LENGTH
+    for own in np.unique(ids[is_solo, 0]).tolist():
+        spans = merged(pieces[is_solo & (ids[:, 0] == own)])
+        if (ends := np.diff(spans).cumsum())[-1] >= _LEAST_LENGTH:
+            count = 2 * max(round(ends[-1] / LENGTH), 1)
+            joined = np.minimum((np.arange(count)[:, None] + [0, 2]) / count, 1) * ends[-1]
+            rows = ends[:-1].searchsorted(joined)
+            for (first, last), times in zip(
+                rows, spans[rows, 1] - ends[rows] + joined, strict=True
+            ):
+                windows.append(Window(spans[first : last + 1].clip(*times), own))
+    return windows[::2], windows[1::2]
+
+
+def embed(
+    windows: list[Window],
+    signal: ArrayLike,
+    rate: int,
+    encoder: Encoder | None,
+    n_jobs: int | None,
+    progress: bool,
+) -> Array:
+    """The encoder's unit vectors or, with none, mean spectra over their frames' spread."""
+    samples, factor = as_samples(signal)
+    cuts: Any = _Cuts(
+        samples, factor / FULL_SCALE, [np.round(spans * rate).astype(int) for spans, _ in windows]
+    )
+    if max(own[-1, 1] for own in cuts.pieces) > len(samples) + 0.01 * rate:
+        raise ValueError("speech runs past the signal's end; give its own spans, in seconds")
+    with progress_bar(progress, "voices", len(cuts), "window") as bar:
+        if encoder is None:
+            return _whitened(list(map_chunks(partial(_spectra, rate), cuts, n_jobs, bar, 1)))
+        chunks = map_chunks(partial(_embeddings, encoder, rate), cuts, n_jobs, bar)
+        vectors = stacked([vector for chunk in chunks for vector in chunk])
+    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-30)
 
 
 @dataclass(frozen=True, eq=False)
-class Windows:
-    """The floats of windows that start at `starts` of the joined `pieces`, cut when asked for.
+class _Cuts:
+    """A slice is a list of floats, so that a worker gets its own samples and not the signal."""
 
-    A slice is a list, so that a worker gets its own samples and not the whole signal.
-    """
-
-    signal: Array
+    samples: Array
     gain: float
-    pieces: Array
-    starts: Array
-    size: int
+    pieces: list[Array]
 
     def __len__(self) -> int:
-        return len(self.starts)
+        return len(self.pieces)
 
     def __getitem__(self, rows: slice) -> list[Array]:
-        ends, cuts = np.diff(self.pieces).cumsum(), []
-        for start in self.starts[rows].tolist():
-            stop = min(start + self.size, ends[-1])
-            first, last = ends.searchsorted([start + 1, stop])
-            parts = self.pieces[first : last + 1].copy()
-            parts[0, 0] = parts[0, 1] - (ends[first] - start)
-            parts[-1, 1] -= ends[last] - stop
-            cuts.append(np.multiply(gathered(self.signal, parts), self.gain, dtype=np.float32))
-        return cuts
+        cuts = (gathered(self.samples, own) for own in self.pieces[rows])
+        return [np.multiply(cut, self.gain, dtype=np.float32) for cut in cuts]
 
 
-@dataclass(frozen=True, eq=False)
-class Embedder:
-    """It gives the encoder's unit vectors or, with none, mean spectra over their frames' spread."""
-
-    signal: ArrayLike
-    rate: int
-    encoder: Encoder | None
-    n_jobs: int | None
-    progress: bool
-
-    def __call__(self, spans: Array, starts: Array, length: float = LENGTH) -> Array:
-        """Of windows on the timeline of these spans, joined."""
-        rate, encoder, (samples, factor) = self.rate, self.encoder, as_samples(self.signal)
-        pieces, places = (np.round(times * rate).astype(int) for times in (spans, starts))
-        if pieces[-1, 1] > len(samples) + 0.01 * rate:
-            raise ValueError("speech runs past the signal's end; give its own spans, in seconds")
-        windows: Any = Windows(samples, factor / FULL_SCALE, pieces, places, round(length * rate))
-        with progress_bar(self.progress, "voices", len(windows), "window") as bar:
-            if encoder is None:
-                return _whitened(
-                    list(map_chunks(partial(_spectra, rate), windows, self.n_jobs, bar, 1))
-                )
-            each, count = partial(_embeddings, encoder, rate), ceil(len(windows) / _BATCH)
-            chunks = map_chunks(each, windows, self.n_jobs, bar, min(count, _MOST_CHUNKS))
-            vectors = stacked([vector for chunk in chunks for vector in chunk])
-        return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-30)
+def _embeddings(encoder: Encoder, rate: int, cuts: Sequence[Array]) -> list[Array]:
+    return [encoder(resample(cut, rate, encoder.sample_rate), encoder.sample_rate) for cut in cuts]
 
 
 def _whitened(chunks: list[tuple[Array, Array]]) -> Array:
@@ -94,22 +122,6 @@ def _whitened(chunks: list[tuple[Array, Array]]) -> Array:
     variances, axes = np.linalg.eigh(moments - np.outer(*[means.mean(axis=0)] * 2))
     # The shapes sum to zero, so one direction is empty.
     return means @ axes[:, 1:] / np.sqrt(np.maximum(variances[1:], 0) + 1e-9)
-
-
-@runtime_checkable
-class _Batching(Protocol):
-    def of_each(self, signals: ArrayLike) -> Array: ...
-
-
-def _embeddings(encoder: Encoder, rate: int, cuts: Sequence[Array]) -> list[Array]:
-    own, size = encoder.sample_rate, min(map(len, cuts))
-    signals = [resample(cut[:size], rate, own) for cut in cuts]
-    if not isinstance(encoder, _Batching):
-        return [encoder(signal, own) for signal in signals]
-    starts = range(0, len(signals), _BATCH)
-    return [
-        vector for start in starts for vector in encoder.of_each(signals[start : start + _BATCH])
-    ]
 
 
 def _spectra(rate: int, cuts: Sequence[Array]) -> tuple[Array, Array]:
