@@ -1,6 +1,6 @@
 """Several voices: turns, a known voice in a call, clusters, and their speed beside sherpa-onnx.
 
-The thresholds of `diarization` were set on dev-other, train-clean-100 and a third of the learners.
+The weights of `diarization` were fitted on dev-other, train-clean-100 and other open corpora.
 """
 
 import tracemalloc

@@ -75,6 +75,53 @@ def test_a_detector_that_is_sure_of_one_voice_is_believed_unless_a_count_is_give
     assert len(diarization.find_voices(*audio, heard, encoder=ENCODER, n_speakers=2)) == 2
 
 
+def levels(gap, noise, *, local=NOBODY):
+    """The voices of 24 s, in which the level says who speaks, in turns of 3 s."""
+    rng, signal = np.random.default_rng(0), np.tile(np.repeat([0.25, 0.75], 3 * RATE), 4)
+
+    def encode(samples, rate):
+        return np.r_[1, (2 * samples.mean() - 1) * gap, noise * rng.normal(size=2500) / 50]
+
+    encoder = embeddings.from_function(encode, sample_rate=RATE, id="levels")
+    heard = speech.Segmentation(np.array([[0.0, 24]]), np.array(local, float), True)
+    return diarization.find_voices(signal, RATE, heard, encoder=encoder)
+
+
+def test_local_speakers_who_take_turns_decide_a_close_call():
+    times = np.arange(8)[:, None] * 3 + [0, 3]
+    in_turn, in_a_row = (np.c_[times, ids, np.full(8, -1)] for ids in (np.arange(8) % 2, range(8)))
+    assert len(levels(0.56, 1, local=in_turn)) == 2
+    assert len(levels(0.56, 1, local=in_a_row)) == 1
+
+
+def test_windows_that_are_drawn_together_need_a_wider_gap():
+    assert len(levels(0.75, 1)) == 2
+    assert len(levels(0.075, 0.1)) == 1
+    assert len(levels(0.1, 0.1)) == 2
+
+
+def test_only_a_change_costs_more_than_one_pass_and_one_sure_voice_costs_nothing():
+    heard = []
+    encoder = embeddings.from_function(
+        lambda x, rate: heard.append(len(x) / rate) or ENCODER(x, rate),
+        sample_rate=RATE,
+        id="noted",
+    )
+    audio, _ = alternating(1, 2, each=6, rounds=1)
+    sure = speech.Segmentation(np.array([[0.0, 12]]), NOBODY, False)
+    diarization.find_voices(*audio, sure, encoder=encoder)
+    assert not heard
+    diarization.find_voices(*audio, sure.spans, encoder=encoder)
+    assert sum(heard) == pytest.approx(12 + 1.5)
+
+
+def test_a_given_count_is_kept_though_all_windows_are_equal():
+    encoder = embeddings.from_function(lambda *_: np.ones(3), sample_rate=RATE, id="deaf")
+    audio, _ = alternating(1, 2)
+    assert len(diarization.find_voices(*audio, [[0, 16]], encoder=encoder)) == 1
+    assert len(diarization.find_voices(*audio, [[0, 16]], encoder=encoder, n_speakers=4)) == 4
+
+
 def test_spectra_alone_part_unlike_simulated_voices():
     voices = [x for x, _ in datasets.simulate(2, n_sessions=1, n_utterances=1, seconds=20).audio]
     signal, truth = conversation(

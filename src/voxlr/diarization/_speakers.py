@@ -11,13 +11,13 @@ from voxlr.diarization._counts import as_bounds
 
 # Past this many windows, the first groups and the dimension come from an even sample.
 _MOST_WINDOWS, _MOST_GROUPS, _MOST_ROUNDS = 1200, 64, 10
-# Two groups, and the spread within them, take so many.
-LEAST_WINDOWS = 4
 # The weights of two groups' margin, by logistic regression on CAM++'s windows of simulated
 # conversations and of single speakers.
 _OFFSET, _SCARCITY, _SHARE, _EXCHANGE, _LAST_TWO = -0.24, -1.25, 0.24, 0.37, -0.13
 # One voice drifts, so more windows than the inverse of this make its centre little surer.
 _DRIFT = 0.25
+# A bad line draws a voice's windows together, but not the groups that chance makes of them.
+_MOST_RAISED = 1.6
 # A network's windows vary in more directions than this. In fewer, chance parts one voice further.
 _DIMENSIONS = 30
 # Windows across changes lie between two speakers. A third speaker lies this far off that line.
@@ -88,11 +88,12 @@ def find_speakers(
 
 
 def group(
-    vectors: Array, weights: Array, local: Array, fewest: int, most: int, bar: float = 0
+    vectors: Array, weights: Array, local: Array, fewest: int, most: int, usual: float = 0
 ) -> Array:
     """Each window's speaker. A usual window has a weight of 1.
 
     `local` is (2, N): each window's local speaker, and a number that those who take turns share.
+    A spread within the groups that is under the `usual` one is raised towards it.
     """
     from scipy.cluster.hierarchy import cut_tree, linkage
 
@@ -107,6 +108,7 @@ def group(
         scarcity, itself = 1 / sizes + 1 / sizes[:, None], np.diag(np.inf * sizes)
         residuals = (vectors - means[labels]) * np.sqrt(weights[:, None])
         spread = np.sum(residuals**2) / (len(labels) - len(sizes)) + 1e-20
+        spread = np.clip(usual, spread, _MOST_RAISED * spread)
         spread *= max(_DIMENSIONS / _dimension(residuals[rows], labels[rows]), 1)
         margins = (
             _OFFSET
@@ -116,7 +118,7 @@ def group(
             + _EXCHANGE * _exchanges(labels, weights, local)
             + _LAST_TWO * (len(sizes) == 2)
         )
-        if len(sizes) <= most and np.min(margins + itself) > bar:
+        if len(sizes) <= most and np.min(margins + itself) > 0:
             break
         # Ward's criterion alone would part a long voice before it kept a brief one.
         one, other = divmod(np.argmin(squares / (scarcity + _DRIFT / 2) + itself), len(sizes))
@@ -135,10 +137,14 @@ def closeness(vectors: Array, means: Array) -> Array:
 
 
 def _settled(vectors: Array, weights: Array, labels: Array, fewest: int) -> Array:
-    """k-means, which leaves at least the fewest groups."""
+    """k-means with Hartigan's cost of a move. It leaves at least the fewest groups."""
     labels = in_order(labels)
     for _ in range(_MOST_ROUNDS):
-        moved = in_order(closeness(vectors, centres(vectors, weights, labels)).argmax(axis=1))
+        means, sizes = centres(vectors, weights, labels), np.bincount(labels, weights)
+        squares = np.vecdot(vectors, vectors)[:, None] - 2 * closeness(vectors, means)
+        signs = np.where(labels[:, None] == np.arange(len(sizes)), -1, 1)
+        costs = squares * sizes / np.maximum(sizes + signs * weights[:, None], 1e-3)
+        moved = in_order(costs.argmin(axis=1))
         if moved.max() + 1 < fewest or np.array_equal(moved, labels):
             break
         labels = moved

@@ -8,14 +8,16 @@ from numpy.typing import ArrayLike
 from voxlr._audio import Encoder, Segmentation, check_encoder, common, merged
 from voxlr._core import Array, as_sample_rate
 from voxlr.diarization._counts import as_bounds
-from voxlr.diarization._speakers import LEAST_WINDOWS, centres, closeness, group
+from voxlr.diarization._speakers import centres, closeness, group
 from voxlr.diarization._turns import spans_by_speaker
 from voxlr.diarization._windows import LENGTH, Window, embed, windows_of
 
 # Overlap shows a voice that is never heard alone if it lasts a window, and this share of all.
 _OVERLAP_SHARE = 0.15
-# Spectra follow the words and the manner too, so their groups need a wider margin.
-_SPECTRA_BAR = 0.45
+# Two groups, and the spread within them, take so many.
+_LEAST_WINDOWS = 4
+# Of one voice's unit vectors. Spectra follow the words and the manner too, and have no usual one.
+_USUAL_SPREAD = 0.4
 
 
 def find_voices(
@@ -88,14 +90,14 @@ def find_voices(
     overlap = common(speech.spans, speech.overlap)
     is_shared = most > 1 and np.diff(overlap).sum() >= max(LENGTH, _OVERLAP_SHARE * seconds)
     one = [speech.spans, overlap] if is_shared else [speech.spans]
-    if fewest == 1 and (most == 1 or len(windows) < LEAST_WINDOWS or speech.has_several is False):
+    if fewest == 1 and (most == 1 or len(windows) < _LEAST_WINDOWS or speech.has_several is False):
         return one
 
     rate = as_sample_rate(sample_rate)
     vectors = embed(windows, signal, rate, encoder, n_jobs, progress)
     weights = np.array([np.diff(window.spans).sum() for window in windows]) / LENGTH
-    local, bar = _local(speech, windows), _SPECTRA_BAR if encoder is None else 0
-    labels = group(vectors, weights, local, fewest, most, bar)
+    local, usual = _local(speech, windows), np.inf if encoder is None else _USUAL_SPREAD
+    labels = group(vectors, weights, local, fewest, most, usual)
     if not labels.any():
         return one
     means = centres(vectors, weights, labels)
