@@ -10,6 +10,7 @@ from voxlr.transforms import (
     Affine,
     fit_centring,
     fit_lda,
+    fit_nuisance,
     fit_wccn,
     fit_whitening,
     length_normalize,
@@ -116,3 +117,15 @@ def test_length_normalisation_scales_covariances_as_it_scales_vectors():
 def test_refusals(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_the_nuisance_is_the_span_of_the_shifts_and_the_rest_keeps_all_else():
+    rng = np.random.default_rng(0)
+    directions, vectors = np.linalg.qr(rng.normal(size=(10, 2)))[0], rng.normal(size=(30, 10)) + 3
+    nuisance = fit_nuisance(vectors, rng.normal(size=(12, 2)) @ directions.T, rank=2)
+    centred = vectors - vectors.mean(axis=0)
+    inside, outside = nuisance.inside(vectors), nuisance.outside(vectors)
+    assert_allclose(inside @ inside.T, centred @ directions @ (centred @ directions).T, atol=1e-9)
+    assert_allclose(inside @ inside.T + outside @ outside.T, centred @ centred.T, atol=1e-9)
+    with pytest.raises(ValueError, match="at most 2"):
+        fit_nuisance(vectors, directions.T, rank=3)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from voxlr.calibration._bounds import llr_bounds
 from voxlr.calibration._by_speaker import LLRInterval, cross_validate, llr_interval
+from voxlr.calibration._channel_map import ChannelMap, fit_channel_map
 from voxlr.calibration._densities import NIG, Gaussian
 from voxlr.calibration._logistic import fit_logistic
 from voxlr.calibration._quality import QualityCalibration, fit_quality
@@ -33,6 +34,7 @@ __all__ = [
     "NIG",
     "Calibration",
     "Calibrator",
+    "ChannelMap",
     "Gaussian",
     "GenerativeCalibration",
     "LLRInterval",
@@ -41,6 +43,7 @@ __all__ = [
     "UnreliableCalibrationWarning",
     "UnsupervisedCalibration",
     "cross_validate",
+    "fit_channel_map",
     "fit_logistic",
     "fit_quality",
     "fit_semi_supervised",

@@ -1,4 +1,4 @@
-"""Vectors to vectors: centring, whitening, LDA, WCCN and length normalisation.
+"""Vectors to vectors: centring, whitening, LDA, WCCN, nuisance projection and length normalisation.
 
 `vectors` is (N, D), from any extractor. Each fit gives a frozen `Affine`, which is called on
 vectors. Fit on background vectors, and apply the same maps to models, tests and cohorts. float32
@@ -11,5 +11,15 @@ from __future__ import annotations
 
 from voxlr.transforms._fitting import fit_centring, fit_lda, fit_wccn, fit_whitening
 from voxlr.transforms._maps import Affine, length_normalize
+from voxlr.transforms._nuisance import Nuisance, fit_nuisance
 
-__all__ = ["Affine", "fit_centring", "fit_lda", "fit_wccn", "fit_whitening", "length_normalize"]
+__all__ = [
+    "Affine",
+    "Nuisance",
+    "fit_centring",
+    "fit_lda",
+    "fit_nuisance",
+    "fit_wccn",
+    "fit_whitening",
+    "length_normalize",
+]
