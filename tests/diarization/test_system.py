@@ -22,7 +22,7 @@ from tests.diarization.tones import (
     voice,
 )
 from voxlr import calibration, embeddings, io, metrics, pipeline, plots, speech
-from voxlr.pipeline import _search
+from voxlr.pipeline._jobs import _search
 
 SILENCE = np.zeros(2 * RATE, np.float32), RATE
 

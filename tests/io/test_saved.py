@@ -10,10 +10,10 @@ from numpy.testing import assert_array_equal
 
 from tests.io import released
 from tests.io.damage import check_reads_or_refuses, damaged
-from voxlr._core._state import PARTS, state
+from voxlr import calibration
+from voxlr._core import PARTS, _saving, state
 from voxlr.gmm import GMM
 from voxlr.io import load, save
-from voxlr.io._saved import _objects
 
 UBM = GMM([1.0], [[2.0]], [[3.0]])
 
@@ -43,20 +43,17 @@ def assert_same(actual, expected, seen):
 
 def test_every_trained_object_comes_back_whole(tmp_path):
     objects, seen = released.train_everything(tmp_path), set()
+    objects["by quality"] = calibration.fit_quality([0, 2, 1, 3], [0, 0, 1, 1], [1, 1, 1, 1])
     save(tmp_path / "all", objects)
     assert_same(load(tmp_path / "all"), objects, seen)
-    # Only the fixtures of earlier versions have these two.
-    assert seen | {"Limits", "QualityMap"} == {
-        *_objects._MODULES,
-        *(x.__name__ for x in PARTS.values()),
-    }
+    assert seen == {*_saving._MODULES, *(x.__name__ for x in PARTS.values())}
 
 
 def test_numpy_alone_opens_the_file(tmp_path):
     save(tmp_path / "ubm.npz", UBM)
     with np.load(tmp_path / "ubm.npz", allow_pickle=False) as file:
         description = json.loads(str(file["voxlr"]))
-        assert (description["format_version"], description["object"]["class"]) == (3, "GMM")
+        assert (description["format_version"], description["object"]["class"]) == (4, "GMM")
         assert file[description["object"]["fields"]["means"]["array"]].tolist() == [[2.0]]
 
 
@@ -78,7 +75,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (npz({"format_version": 4}), "format version 4.*upgrade voxlr"),
+        (npz({"format_version": 5}), "format version 5.*upgrade voxlr"),
         (pickle.dumps(UBM), "pickle"),
         (npz({"format_version": 1, "object": {"array": "a"}}, a=np.array([{}])), "pickle"),
         (npz({"format_version": 1, "object": {"class": "Popen", "fields": {}}}), "unknown object"),

@@ -82,7 +82,7 @@ def test_audio_and_its_store_train_the_same_system_and_so_do_a_store_and_its_fra
     known = list(CORPUS.audio[:24])
     sides = known, io.store_features(known, tmp_path, features.FrontEnd(8000))
     first, second = (pipeline.train(x, CORPUS.speakers[:24], n_components=4, rank=2) for x in sides)
-    assert (first.id, first._llr_map.rank > 0) == (second.id, True)
+    assert (first.id, first._back_end.evidence.channels.size > 0) == (second.id, True)
 
 
 @pytest.mark.parametrize(

@@ -136,7 +136,7 @@ def test_two_microphones_enrol_one_voice_but_a_call_enrols_nobody(system, models
     far = degrade.chain(degrade.room(0.3), degrade.noise(30))(ANN, 8000)
     both = system.enrol([wav(ANN, far)])
     assert system.score(both, [(ANN, 8000), (far, 8000)]).min() > 0.5
-    assert both._measured.totals["count"].tolist() == [1]
+    assert both._totals["count"].tolist() == [1]
 
     llr, doubts = doubted(lambda: system.compare(wav(ANN, BOB), (ANN_2, 8000)))
     assert (llr, found(doubts)) == (0, [("enrolment", 0, "several voices")])

@@ -1,4 +1,4 @@
-"""The steps of training, one at a time: copies, folds, trials, probes and the map."""
+"""The steps of training, one at a time: copies, scorers, folds and trials."""
 
 from dataclasses import replace
 
@@ -6,41 +6,52 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tests.pipeline.test_vectors import SPEAKERS, VECTORS
-from voxlr import calibration, datasets, degrade, embeddings, features, nap, pipeline, speech
-from voxlr.pipeline._encode import Encoders, Work
-from voxlr.pipeline._read import read
-from voxlr.pipeline._training import _calibration, _fit, _scenes
-from voxlr.pipeline._training._folds import Study
+from tests.pipeline.test_vectors import VECTORS
+from voxlr import calibration, datasets, degrade, embeddings, features, gmm, nap, pipeline, speech
+from voxlr._core import as_lazy
+from voxlr.pipeline._back_end import BackEnd
+from voxlr.pipeline._hearing import Encoders
+from voxlr.pipeline._inputs import Inputs
+from voxlr.pipeline._training import _copies, _fit
+from voxlr.pipeline._training._copies import CUT, WHOLE, as_pool, nuisance_of, with_copies
+from voxlr.pipeline._training._folds import HeldOut, held_out
+from voxlr.pipeline._training._labels import Labels, deal_folds
 from voxlr.pipeline._training._options import Options
-from voxlr.pipeline._training._probes import Probes
-from voxlr.pipeline._training._roles import Labels
-from voxlr.pipeline._training._scenes import CLEAN
-from voxlr.pipeline._training._trials import Pool, Scored, score_pool
+from voxlr.pipeline._training._scorers import Trainer
+from voxlr.pipeline._voices import QUIET
 
 CORPUS = datasets.simulate(12, n_sessions=3, n_utterances=1, seconds=2)
-LABELS = Labels(CORPUS.speakers, CORPUS.sessions, None)
-ROWS, WORK = np.arange(len(CORPUS)), Work(n_jobs=None, progress=False)
+LABELS = Labels.of(None, len(CORPUS), CORPUS.speakers, CORPUS.sessions)
 ENCODERS = Encoders(True, speech.BuiltInDetector(), features.FrontEnd(8000))
+FOLDS = LABELS.speakers % 2
 pytestmark = pytest.mark.filterwarnings("ignore:the classes are separable")
 
 
-@pytest.fixture(scope="module")
-def back_end():
-    options = Options(True, n_components=4, rank=3, cohort_size=6)
-    batch = read(list(CORPUS.audio), ENCODERS).encode(WORK)
-    return _fit.BackEnd.trained(options, ENCODERS, batch, LABELS, {}, 0, WORK)
+def pool_of(audio, encoders):
+    whole, rows = as_pool(Inputs.of(audio, encoders).hear(QUIET)), np.arange(len(audio))
+    return with_copies(encoders, whole, LABELS.take(rows), rows, FOLDS[rows], 0, QUIET)
+
+
+def of_vectors(vectors):
+    return as_pool(Inputs.of(vectors, Encoders(False, dimension=vectors.shape[1])).hear(QUIET))
 
 
 @pytest.fixture(scope="module")
-def copies(back_end):
-    return _scenes.copy(ENCODERS, back_end.batch, LABELS, ROWS, LABELS.owners % 2, 0, WORK)
+def pool():
+    return pool_of(list(CORPUS.audio), ENCODERS)
 
 
-def test_copies_are_cut_to_many_lengths(back_end, copies):
-    is_plain = copies.scenes == CLEAN
-    shares = (copies.seconds / back_end.batch.quality["speech_seconds"][copies.origins])[is_plain]
+@pytest.fixture(scope="module")
+def ubms(pool):
+    return {"all": gmm.train_ubm(pool.items["frames"][: len(CORPUS)], 4, rng=0)}
+
+
+def test_copies_are_cut_to_many_lengths_and_a_scene_stays_in_its_fold(pool):
+    shares = (pool.seconds / pool.seconds[pool.recordings])[pool.scenes == CUT]
     assert shares.min() < 0.7 < 0.85 < shares.max()
+    folds = [set(FOLDS[pool.recordings[pool.scenes == x]]) for x in range(pool.scenes.max() + 1)]
+    assert {len(own) for own in folds} == {1}
+    assert set.union(*folds) == {0, 1}
 
 
 def test_a_copy_of_a_degraded_recording_is_degraded_too():
@@ -48,86 +59,122 @@ def test_a_copy_of_a_degraded_recording_is_degraded_too():
     encoder = embeddings.from_function(
         lambda signal, rate: heard.append(signal.std()) or [1, 1], sample_rate=8000, id="level"
     )
-    encoders = Encoders(False, speech.BuiltInDetector(), network=encoder)
     faint = degrade.apply(CORPUS.audio[:6], lambda signal, rate, rng: signal / 50)
-    batch, rows = read(faint, encoders).encode(WORK), ROWS[:6]
-    _scenes.copy(encoders, batch, LABELS.take(rows), rows, 0 * rows, 0, WORK)
+    pool_of(faint, Encoders(False, speech.BuiltInDetector(), network=encoder))
     assert len(heard) > 20
     assert max(heard) < 5 * max(heard[:6])
 
 
-@pytest.mark.parametrize("has_network", [False, True])
-def test_only_a_network_hears_copies_at_another_speed(has_network, monkeypatch):
-    speeds = []
-    monkeypatch.setattr(_scenes, "_at_speed", lambda speed, x, *_, rng: speeds.append(speed) or x)
-    encoder = embeddings.from_function(lambda signal, rate: [1, 1], sample_rate=8000, id="one")
-    encoders = replace(ENCODERS, network=encoder if has_network else None)
-    batch, rows = read(CORPUS.audio[:9], encoders).encode(WORK), ROWS[:9]
-    _scenes.copy(encoders, batch, LABELS.take(rows), rows, 0 * rows, 0, WORK)
-    assert bool(speeds) == has_network
+def test_every_training_meets_a_telephone_and_a_very_narrow_band():
+    rng, noise = np.random.default_rng(0), np.random.default_rng(1).normal(0, 0.1, 8000)
+    scenes = [_copies._scene(number, rng, False) for number in range(7)]
+    assert type(scenes[0].steps[-1]) is type(degrade.codec("gsm"))
+    assert len(scenes[5](noise, 8000, rng=0)) == 8000
+    power = np.abs(np.fft.rfft(scenes[3](noise, 8000, rng=0))) ** 2
+    assert power[1800:].sum() < 0.01 * power.sum()
 
 
-def scores_of(scorers, items):
-    branch = scorers[0].any
-    tests = items[branch.scorer.takes]
-    models = branch.enrol(tests, list(np.arange(4)[:, None]), WORK)
-    return branch.score(models, tests, None, [branch.normalizer.kind], WORK)[0]
+@pytest.mark.parametrize(("number", "least", "most"), [(5, 1150, 1350), (12, 650, 850)])
+def test_a_networks_training_meets_higher_and_lower_voices(number, least, most):
+    tone = np.sin(2 * np.pi * 1000 * np.arange(8000) / 8000)
+    played = _copies._scene(number, np.random.default_rng(0), True)(tone, 8000, rng=0)
+    pitch = np.abs(np.fft.rfft(played)).argmax() * 8000 / len(played)
+    assert least <= round(pitch) <= most
 
 
 @pytest.mark.parametrize("scorer", ["lr", "svm", "cosine"])
-def test_a_folds_scorers_learn_nothing_from_its_recordings(back_end, copies, scorer, monkeypatch):
+def test_a_folds_scorers_learn_nothing_from_its_recordings(pool, ubms, scorer):
+    def with_items(frames):
+        vectors = np.array([np.mean(x**3, axis=0) for x in frames])
+        return replace(pool, items={"frames": as_lazy(frames, "frames"), "vectors": vectors})
+
     def scores(change):
         """By scorers fitted without the odd speakers, whose recordings and copies are changed."""
+        pairs = zip(pool.items["frames"], FOLDS[pool.recordings], strict=True)
+        changed = with_items([change(x) if fold else x for x, fold in pairs])
+        own = {} if scorer == "cosine" else ubms
+        back_end = BackEnd.of(Trainer(options, own, 0, QUIET, changed, LABELS)(FOLDS == 0))
+        return back_end.score(back_end.enrol_each(tests, None, QUIET), tests, None, QUIET)
 
-        def items(frames, origins):
-            frames = [
-                x if is_used[row] else change(x) for x, row in zip(frames, origins, strict=True)
-            ]
-            vectors = np.array([np.mean(x**3, axis=0) for x in frames])
-            return {"frames": read(frames, Encoders(True)).items, "vectors": vectors}
-
-        whole = items(back_end.items["frames"], ROWS)
-        monkeypatch.setattr(Encoders, "finish", lambda *_: whole)
-        changed = replace(copies, items=items(copies.items["frames"], copies.origins))
-        ubms = {} if scorer == "cosine" else back_end.ubms
-        fitted = replace(back_end, options=options, ubms=ubms, _supervectors={})
-        tests = items([frames[::2] for frames in back_end.items["frames"][:4]], [0] * 4)
-        return scores_of(fitted.fit(is_used, changed), tests)
-
-    is_used, encoder = LABELS.owners % 2 == 0, "vectors" if scorer == "cosine" else None
-    options = Options(True, encoder, scorer, normalization="z", rank=3)
+    options = Options(True, "vectors" if scorer == "cosine" else None, scorer, "auto", "z", rank=3)
+    tests = with_items([x[::2] for x in pool.items["frames"]])[np.arange(4)]
     assert_allclose(scores(np.negative), scores(np.positive), atol=1e-4)
 
 
-def test_the_subspace_gains_the_scenes_directions_but_no_speakers():
-    rng, axes = np.random.default_rng(0), np.eye(40)
-    subspace = nap.ChannelSubspace(axes[:, :1], [1], np.zeros(40), np.ones(40), None)
-    scenes = np.arange(8).repeat(10)
-    # Each scene has one speaker. A short copy shows half of the voice, and the scene's channel.
-    originals = np.c_[np.zeros((8, 2)), rng.normal(size=(8, 38))][scenes]
-    copies = originals / 2 + rng.normal(0, 0.5, (8, 2))[scenes] @ axes[:2]
-    widened = _fit._widened(subspace, copies, originals, scenes, 1)
+def test_the_gmm_subspace_gains_the_scenes_directions_but_no_speakers(pool, ubms):
+    rng, axes, count = np.random.default_rng(0), np.eye(15), len(CORPUS)
+    subspace = nap.ChannelSubspace(axes[:, :1], [1], np.zeros(15), np.ones(15), None)
+    # A short copy shows half of the voice, and the scene's channel.
+    vectors = np.c_[np.zeros((count, 2)), rng.normal(size=(count, 13))][pool.recordings]
+    vectors[count:] = (
+        vectors[count:] / 2 + rng.normal(0, 0.2, (99, 2))[pool.scenes[count:]] @ axes[:2]
+    )
+    trainer = Trainer(Options(True), ubms, 0, QUIET, pool, LABELS)
+    vars(trainer)["_supervectors"] = {"all": (np.arange(len(pool)), vectors)}
+    widened = trainer._with_scenes(subspace, "all", np.arange(count))
     assert_allclose(np.abs(widened.basis), axes[:, :2], atol=1e-6)
+    options = Options(True, rank=3, normalization=None)
+    (scorer,) = Trainer(options, ubms, 0, QUIET, pool, LABELS)(LABELS.are("all"))
+    assert scorer.any.scorer.subspace.rank > 3
 
 
-def test_a_gmm_system_removes_scenes_and_credits_no_speech_past_its_copies(
-    back_end, copies, monkeypatch
-):
-    monkeypatch.setattr(_calibration, "LONGEST", 1.5)
-    monkeypatch.setattr("voxlr.pipeline._training._folds.copy", lambda *_: copies)
-    fields = _calibration.calibrate(back_end, ROWS, "logistic", 0)
-    assert fields["_scorers"][0].any.scorer.subspace.rank > back_end.options.rank
-    assert fields["_llr_map"].ranges["speech"][2] == pytest.approx(1.5 / 3.5)
+def test_the_nuisance_has_the_scenes_and_the_populations_of_the_used_recordings():
+    rng, axes, populations = np.random.default_rng(0), np.eye(20), np.arange(600) // 200
+    whole = rng.normal(0, 0.1, (600, 20)) + 4 * np.array([axes[0], -axes[0], axes[1]])[populations]
+    scenes = np.r_[[WHOLE] * 600, np.arange(600) // 100]
+    copies = whole + 3 * axes[[2, 2, 2, 2, 3, 3]][scenes[600:]]
+    pool = replace(
+        of_vectors(np.r_[whole, copies]), recordings=np.arange(1200) % 600, scenes=scenes
+    )
+    labels = Labels.of(None, 600, np.arange(600), populations=populations)
+    inside = nuisance_of(pool, pool.items["vectors"], labels, populations < 2).inside.matrix
+    assert_allclose(inside @ inside.T, np.diag(np.isin(range(20), [0, 2])), atol=0.01)
 
 
-def test_no_session_of_an_enrolment_is_tested_against_it(back_end, copies):
-    pool = Pool.of(back_end, ROWS, copies)
-    trials = score_pool(back_end.fit(), pool, LABELS, np.random.default_rng(0), WORK)
-    sessions = CORPUS.sessions[pool.origins]
-    pairs = [(trials.groups[model], test) for model, test in zip(*trials.pairs, strict=True)]
-    assert any(len(group) > 1 for group, _ in pairs)
-    assert not any(sessions[test] in sessions[group] for group, test in pairs)
-    assert_allclose(trials.strangers, trials.whole.scores[~trials.whole.labels])
+def trials_of(pool, labels, folds, back_end):
+    seen = []
+
+    def fitted_on(is_used):
+        seen.append(is_used)
+        return back_end
+
+    return *held_out(pool, labels, folds, fitted_on, np.random.default_rng(0), QUIET), seen
+
+
+def test_trials_stay_in_a_fold_and_a_gender_and_leave_their_sessions(pool):
+    rng, genders = np.random.default_rng(0), np.array(["f", "m"])[LABELS.speakers // 2 % 2]
+    # Each session is one direction, so a model shows which sessions it was made of.
+    own = replace(pool, items={"vectors": np.eye(36)[LABELS.sessions[pool.recordings]]})
+    trials, sides, seen = trials_of(own, replace(LABELS, genders=genders), FOLDS, BackEnd())
+    first, second = trials.recordings.T
+    assert_array_equal(seen, [FOLDS != 0, FOLDS != 1])
+    assert not trials.scores.any()
+    assert sides.measures["count"][trials.pairs[:, 0]].max() > 1
+    assert_array_equal(sides.measures["count"][trials.pairs[:, 1]], 1)
+    assert_array_equal(trials.labels, CORPUS.speakers[first] == CORPUS.speakers[second])
+    assert_array_equal(FOLDS[first], FOLDS[second])
+    assert_array_equal(genders[first], genders[second])
+    assert np.ptp(np.bincount(trials.labels, trials.weights)) < 1e-9
+
+    own = replace(pool, items={"vectors": rng.normal(size=(len(pool), 5))})
+    trials, sides, _ = trials_of(own, LABELS, FOLDS, BackEnd())
+    whole, units = trials.where(trials.is_whole), BackEnd().describe(own)
+    assert_allclose(whole.scores[:, 0], np.vecdot(*units[whole.recordings.T]), atol=1e-6)
+    assert_array_equal(
+        sides.measures["speech_seconds"][whole.pairs], pool.seconds[whole.recordings]
+    )
+
+
+def test_strangers_share_a_population_and_only_one_without_sessions_pairs_within_them():
+    speakers, populations = np.arange(120) // 4, np.arange(120) // 40
+    sessions = np.where(populations == 0, np.arange(120) // 2, speakers)
+    labels = Labels.of(None, 120, speakers, sessions, None, populations)
+    folds = deal_folds(labels, 3, np.random.default_rng(0))
+    assert len(set(zip(folds, populations, strict=True))) == len(set(folds)) == 3
+    first, second = trials_of(of_vectors(VECTORS[:120]), labels, folds, BackEnd())[0].recordings.T
+    assert_array_equal(populations[first], populations[second])
+    assert set(populations[first[sessions[first] == sessions[second]]]) == {1, 2}
+    assert not (first == second).any()
 
 
 def test_without_labels_no_trial_is_within_a_session():
@@ -141,7 +188,7 @@ def test_without_labels_no_trial_is_within_a_session():
 
 @pytest.mark.parametrize("scorers", [("cosine", "lr"), ("lr", "cosine")])
 def test_a_fusion_gives_no_weight_to_a_part_that_knows_nothing(scorers, monkeypatch):
-    monkeypatch.setattr("voxlr.pipeline._training._folds.copy", lambda *_: None)
+    monkeypatch.setattr("voxlr.pipeline._training._calibrate.with_copies", lambda _, x, *__: x)
     rng, audio = np.random.default_rng(0), list(CORPUS.audio)
     noise = embeddings.from_function(lambda *_: rng.normal(size=8), sample_rate=8000, id="noise")
     options = {"encoder": noise, "detector": None, "n_components": 8, "rank": 3}
@@ -151,57 +198,8 @@ def test_a_fusion_gives_no_weight_to_a_part_that_knows_nothing(scorers, monkeypa
     assert_allclose(system.score(models, audio[6:12]), expected)
 
 
-def test_calibrate_sees_a_scene_as_it_will_see_an_unknown_one():
-    rng, scenes = np.random.default_rng(0), np.r_[[CLEAN] * 40, np.arange(10).repeat(20)]
-    # Each scene moves along an axis of its own, so no other scene can tell of it.
-    shifts = np.where(scenes[:, None] == np.arange(30), 5.0, 0)
-    descriptors = shifts + rng.normal(0, 0.1, shifts.shape)
-    probes = Probes(Pool({}, scenes, scenes, scenes, scenes == CLEAN), descriptors, shifts, 5)
-    centre, basis = probes.fit(np.ones(240, bool))
-    seen, unseen = (descriptors - centre) @ basis, probes.without_own_scene(descriptors, scenes)
-    assert_array_equal(unseen[:40], seen[:40])
-    assert np.linalg.norm(unseen[40:]) < 0.3 * np.linalg.norm(seen[40:])
-
-
-def test_strangers_count_double_in_a_scene_that_misleads(back_end, copies, monkeypatch):
-    labels, scenes = np.resize([True, False], 12), np.repeat([CLEAN, 0, 1], 4)
-    llrs = np.where(scenes == 1, 2 * labels - 1.0, 3.0)
-    trials = Scored(llrs, labels, labels, scenes, labels)
-    assert_array_equal(_calibration._misled_strangers(trials, llrs), (scenes == 0) & ~labels)
-
-    monkeypatch.setattr("voxlr.pipeline._training._folds.copy", lambda *_: copies)
-    study, slopes = Study.of(back_end, LABELS, ROWS, 0), []
-    for is_misled in (
-        np.zeros_like(study.varied.labels),
-        ~study.varied.labels & (study.varied.scores[:, 0] > 0),
-    ):
-        monkeypatch.setattr(_calibration, "_misled_strangers", lambda *_, mask=is_misled: mask)
-        slopes.append(_calibration._fit_map(study, np.ones(1), ROWS[:0], 12, ENCODERS).fit.slope)
-    assert slopes[1] < slopes[0]
-
-
-def test_the_map_holds_its_measures_in_range_and_never_turns_over():
-    system = pipeline.train(VECTORS, SPEAKERS, encoder="vectors")
-    llr_map, side = system._llr_map, system._assess(system.enrol(VECTORS[:3]))
-    side = side._replace(novelty=llr_map.ranges["novelty"][2] + np.array([0, 0, 50]))
-    llrs = llr_map(np.ones((3, 3)), side, side, None)
-    assert_allclose(llrs, llrs[0, 0], rtol=1e-5)
-    assert llrs[0, 0] > 0
-    falling = replace(llr_map.fit, slopes=np.full(len(llr_map.fit.slopes), -1e3))
-    assert not replace(llr_map, fit=falling)(np.ones((3, 3)), side, side, None).any()
-
-
-def test_every_training_meets_a_telephone_and_a_wreck():
-    rng, noise = np.random.default_rng(0), np.random.default_rng(1).normal(0, 0.1, 8000)
-    scenes = [_scenes._scene(number, rng, False) for number in range(7)]
-    assert type(scenes[0].steps[-1]) is type(degrade.codec("gsm"))
-    power = np.abs(np.fft.rfft(scenes[3](noise, 8000, rng=0))) ** 2
-    assert power[1800:].sum() < 0.01 * power.sum()
-
-
-@pytest.mark.parametrize(("number", "least", "most"), [(5, 1150, 1350), (12, 650, 850)])
-def test_a_networks_training_meets_higher_and_lower_voices(number, least, most):
-    tone = np.sin(2 * np.pi * 1000 * np.arange(8000) / 8000)
-    played = _scenes._scene(number, np.random.default_rng(0), True)(tone, 8000, rng=0)
-    pitch = np.abs(np.fft.rfft(played)).argmax() * 8000 / len(played)
-    assert least <= round(pitch) <= most
+@pytest.mark.parametrize(("second", "weights"), [(1, [2 / 3, 1 / 3]), (0, [1, 0]), (-1, [1, 0])])
+def test_a_fusion_weighs_each_part_by_its_evidence_or_is_its_better_part(second, weights):
+    rng, labels, ones = np.random.default_rng(0), np.arange(20000) % 2 == 0, np.ones(20000)
+    trials = HeldOut(rng.normal(labels[:, None] * [2, second]), labels, ones, ones, ones, ones > 0)
+    assert_allclose(_fit._fusion_weights(trials), weights, atol=0.02 * (second > 0))

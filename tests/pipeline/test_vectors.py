@@ -22,8 +22,9 @@ from voxlr import (
     transforms,
 )
 from voxlr._audio import excerpt, resample
+from voxlr._stats import row_blocks
+from voxlr.pipeline._training._labels import draw_cohorts
 from voxlr.pipeline._training._options import Options
-from voxlr.pipeline._training._roles import draw_cohorts
 from voxlr.transforms import length_normalize as unit
 
 CORPUS = datasets.simulate(30, n_sessions=3, n_utterances=1, seconds=2)
@@ -65,7 +66,9 @@ def mean_and_single(vectors):
 @pytest.mark.parametrize("norm", [None, "z", "t", "zt", "s", "as"])
 @pytest.mark.parametrize(("scorer", "wccn"), [("cosine", None), ("cosine", "wccn"), ("plda", None)])
 def test_given_vectors_are_scored_by_the_plain_functions(scorer, wccn, norm, monkeypatch):
-    monkeypatch.setattr("voxlr.pipeline._scorer._BLOCK_CELLS", 70)
+    monkeypatch.setattr(
+        "voxlr.pipeline._scorers._protocol._blocks", partial(row_blocks, block_cells=70)
+    )
     options = {"encoder": "vectors", "scoring": scorer, "compensation": wccn, "calibration": None}
     options |= {"normalization": norm, "cohort_size": 30, "cohort_top": 9}
     system = pipeline.train(VECTORS, SPEAKERS, rng=0, **options)
@@ -216,9 +219,9 @@ def test_a_fusion_is_a_weighted_mean_and_does_all_that_a_system_does(
     (loaded, models), tests = io.load(tmp_path / "saved"), audio[1::3]
     parts = loaded.component_scores(models, tests)
     layers = [parts[name, "zt" if name in ("lr", "svm") else None] for name in scorers]
-    assert system._weights.sum() == pytest.approx(1)
-    assert system._weights[0] != 0.5
-    assert_allclose(system.score(models, tests), np.tensordot(system._weights, layers, 1))
+    assert system._back_end.weights.sum() == pytest.approx(1)
+    assert system._back_end.weights[0] != 0.5
+    assert_allclose(system.score(models, tests), np.tensordot(system._back_end.weights, layers, 1))
     llrs = loaded.llrs(models, tests)
     assert_allclose(llrs, system.llrs(models, tests))
     assert metrics.cllr(llrs.ravel(), np.eye(6, dtype=bool).ravel()) < 1

@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from voxlr import calibration, datasets, features, gmm, nap, normalization, pipeline, scoring
+from voxlr.pipeline._training._labels import draw_cohorts
 from voxlr.pipeline._training._options import Options
-from voxlr.pipeline._training._roles import draw_cohorts
 
 CORPUS = datasets.simulate(24, n_sessions=2, n_utterances=1, seconds=1.5)
 NEW = datasets.simulate(6, n_sessions=2, n_utterances=2, seconds=1.5, rng=1)

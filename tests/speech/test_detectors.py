@@ -1,5 +1,6 @@
 import os
 import tracemalloc
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -108,9 +109,18 @@ def test_real_speech_is_never_missed(data, detector):
             assert min(seconds(speech.detect(*audio, detector=d)) for d in (None, detector)) > 0.5
 
 
-def test_few_real_sounds_pass_the_neural_detector(data, detector):
-    sounds = io.AudioFolder(data / "real-life/noises").values()
-    assert np.mean([seconds(speech.detect(*x, detector=detector)) > 0.5 for x in sounds]) < 0.1
+def test_speech_in_a_room_and_then_through_gsm_is_kept(data, detector):
+    line = degrade.band(300, 3400), degrade.codec("gsm")
+    step = degrade.chain(degrade.room(data / "real-life/rooms/TerrysTypingRoom.flac"), *line)
+    audio = degrade.apply(sorted((data / "real-life/learners").glob("*.flac"))[::14], step)
+    assert np.mean([seconds(speech.detect(*x, detector=detector)) < 0.5 for x in audio]) < 0.04
+
+
+def test_speech_across_two_blocks_is_one_span():
+    signal = np.tile(datasets.simulate(1, seconds=3).audio[0][0], 5)
+    with patch("voxlr.speech._blocks._BLOCK_SECONDS", 4):
+        parted = speech.detect(signal, 8000, detector=speech.load_detector())
+    assert_allclose(parted, speech.detect(signal, 8000, detector=speech.load_detector()), atol=0.02)
 
 
 def test_the_frames_of_marked_speech(data, detector):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from voxlr._audio._channels import count_sounds, leaks
 from voxlr._audio._encoding import Encoding, Step, encode
 from voxlr._audio._file import AudioFile
 from voxlr._audio._finding import find_audio
@@ -58,14 +57,12 @@ __all__ = [
     "check_encoder",
     "check_ready",
     "common",
-    "count_sounds",
     "encode",
     "excerpt",
     "find_audio",
     "gathered",
     "is_recording",
     "is_same",
-    "leaks",
     "merged",
     "named",
     "read_audio",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -9,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from voxlr._audio._channels import count_sounds, leaks
+from voxlr._audio._band import lost_band
+from voxlr._audio._echo import as_sides
 from voxlr._audio._protocols import VECTORS, Detector, Encoder
 from voxlr._audio._recording import NotAudioError, Recording
 from voxlr._audio._resampling import resample
@@ -24,7 +26,8 @@ class Encoding:
     """What became of one channel of a recording: its `items` by kind, or else an `error`.
 
     `origin` is the recording's position. A recording of which nothing can be used has one. Where a
-    channel holds several `voices`, each has an encoding of its own.
+    channel holds several `voices`, each has an encoding of its own. A voice's `spans` include its
+    overlap with others, and its item and its measures do not.
     """
 
     items: Mapping[str, Any] = field(default_factory=dict)
@@ -41,8 +44,8 @@ class Encoding:
 
 
 Step = Callable[[Array, int], Encoding]
-# A voice needs this many seconds in which nobody else speaks, and this share that is no echo.
-_LEAST_ALONE, _LEAST_OWN = 1.0, 0.25
+# A voice that speaks alone for less than this is encoded with its overlap, since it must be.
+_LEAST_ALONE = 0.2
 
 
 def encode(
@@ -53,14 +56,17 @@ def encode(
     measure: Callable[..., Any] | None = None,
     find_voices: Callable[..., list[Array]] | None = None,
     cache: Callable[..., Encoding] | None = None,
+    bounds: tuple[int, int] = (1, sys.maxsize),
+    longest: int | None = None,
     n_jobs: int | None = None,
     progress: bool = False,
 ) -> Iterator[Encoding]:
     """The encoding of every channel that has speech, in order. With no detector, all is speech.
 
     `cache` stands between each signal and its work, in the worker, so that a store can keep it.
+    `bounds` are on a recording's number of voices. Encoders hear at most the `longest` seconds.
     """
-    work = _Work(detector, encoders, measure, find_voices, cache)
+    work = _Work(detector, encoders, measure, find_voices, cache, bounds, longest)
     # Frames are many small steps under Python's lock. A network lets go of it, and stays loaded.
     processes = VECTORS not in encoders and all(recording.file for recording in recordings)
     with progress_bar(progress, " and ".join(encoders), len(recordings)) as bar:
@@ -76,6 +82,8 @@ class _Work:
     measure: Callable[..., Any] | None
     find_voices: Callable[..., list[Array]] | None
     cache: Callable[..., Encoding] | None
+    bounds: tuple[int, int]
+    longest: int | None
 
     def of_each(self, recordings: Sequence[Recording]) -> list[list[Encoding]]:
         return [self.of_recording(recording) for recording in recordings]
@@ -84,26 +92,41 @@ class _Work:
         try:
             recording = recording.loaded()
             signals, rate = recording.read()
+            is_open = len(signals) > 1 and self.detector and not recording.is_one_voice
+            sides = as_sides(signals, rate) if is_open else None
         except NotAudioError:
             raise
         except (OSError, ValueError) as error:
             return [Encoding(error=error)]
-        step: Step = partial(self.of_signal, is_one_voice=recording.is_one_voice)
+        free = replace(self, bounds=(1, sys.maxsize)) if sides else self
+        step: Step = partial(free.of_signal, is_one_voice=recording.is_one_voice)
         if self.cache is not None:
             step = partial(self.cache, step, is_one_voice=recording.is_one_voice)
-        found = [_with(step(signal, rate), channel=channel) for channel, signal in signals.items()]
+        found = [_with(step(x, rate), channel=key) for key, x in (sides or signals).items()]
         spoken = [encoding for encoding in found if not encoding.is_silent] or found[:1]
         if any(encoding.spans is None for encoding in spoken):
             return spoken
-        are_sides = False
-        if len(spoken) > 1 and not recording.is_one_voice:
-            spans = np.vstack([encoding.spans for encoding in spoken if encoding.spans is not None])
-            heard = [signals[encoding.channel] for encoding in spoken]
-            if are_sides := count_sounds(heard, rate, spans) > 1:
-                spoken = list(map(_without_leaks, spoken, leaks(heard, rate)))
+        if sides and not spoken[0].is_silent:
+            spoken = self.within_bounds(spoken, sides, rate)
         counts = [len(encoding.voices) or 1 for encoding in spoken]
-        shared = {"voices": sum(counts) if are_sides else max(counts), "count": 1 / sum(counts)}
+        shared = {"voices": sum(counts) if sides else max(counts), "count": 1 / sum(counts)}
         return spoken if sum(counts) == 1 else [_with(encoding, shared) for encoding in spoken]
+
+    def within_bounds(self, found: list[Encoding], sides: Any, rate: int) -> list[Encoding]:
+        """Where a call's sides do not add up, speech per voice decides which gains or loses."""
+        if self.bounds[1] < len(found):
+            message = f"{len(found)} of its channels hold different voices; allow more speakers"
+            return [Encoding(error=ValueError(message))]
+        counts = np.array([len(side.voices) or 1 for side in found])
+        seconds, shares = np.array([_seconds(side.spans) for side in found]), counts.copy()
+        while shares.sum() < self.bounds[0]:
+            shares[(seconds / shares).argmax()] += 1
+        while shares.sum() > self.bounds[1]:
+            shares[np.where(shares > 1, seconds / shares, np.inf).argmin()] -= 1
+        for row in np.flatnonzero(shares != counts):
+            work, key = replace(self, bounds=(shares[row], shares[row])), found[row].channel
+            found[row] = _with(work.of_signal(sides[key], rate, is_one_voice=False), channel=key)
+        return found
 
     def of_signal(self, signal: Array, rate: int, *, is_one_voice: bool) -> Encoding:
         encoders, spans = self.encoders, None
@@ -118,30 +141,34 @@ class _Work:
                 raise ValueError("it holds no speech; leave it out")
             found = []
             if self.find_voices is not None and not is_one_voice:
-                found = _alone(
-                    self.find_voices(signal, rate, speech, encoder=encoders.get(VECTORS))
+                options = dict(zip(("min_speakers", "max_speakers"), self.bounds, strict=True))
+                found = self.find_voices(
+                    signal, rate, speech, encoder=encoders.get(VECTORS), **options
                 )
             if len(found) < 2:
-                return self.of_spans(signal, rate, spans, None)
-            voices = tuple(self.of_spans(signal, rate, own, without(spans, own)) for own in found)
+                return self.of_voice(signal, rate, [spans], 0)
+            voices = tuple(self.of_voice(signal, rate, found, row) for row in range(len(found)))
             # Only a store has a use for the mixture, which is what reading it by id gives.
-            whole = (
-                self.of_spans(signal, rate, spans, None) if self.cache else Encoding(spans=spans)
-            )
+            whole = self.of_voice(signal, rate, [spans], 0) if self.cache else Encoding(spans=spans)
             return replace(whole, voices=voices)
         except ValueError as error:
-            return Encoding(
-                spans=spans, measures={} if spans is None else _timed(spans), error=error
-            )
+            measures = {} if spans is None else {"speech_seconds": _seconds(spans)}
+            return Encoding(spans=spans, measures=measures, error=error)
 
-    def of_spans(self, signal: Array, rate: int, spans: Array, others: Array | None) -> Encoding:
-        measures = vars(self.measure(signal, rate, spans=spans)) if self.measure else _timed(spans)
-        speech = excerpt(signal, rate, spans, others)
+    def of_voice(self, signal: Array, rate: int, voices: list[Array], row: int) -> Encoding:
+        others = merged(np.vstack([np.empty((0, 2)), *voices[:row], *voices[row + 1 :]]))
+        spans = without(voices[row], others)
+        measures = {"speech_seconds": _seconds(spans)}
+        if _seconds(spans) < _LEAST_ALONE:
+            spans, others = voices[row], others[:0]
+        speech = excerpt(signal, rate, spans, others)[: self.longest and self.longest * rate]
+        if self.measure is not None:
+            measures = vars(self.measure(signal, rate, spans=spans)) | measures
         items = {
             kind: encoder(resample(speech, rate, encoder.sample_rate), encoder.sample_rate)
             for kind, encoder in self.encoders.items()
         }
-        return Encoding(items, spans, measures)
+        return Encoding(items, voices[row], measures | {"lost_band": lost_band(speech, rate)})
 
 
 def _with(encoding: Encoding, measures: Mapping[str, float] = {}, **fields: Any) -> Encoding:
@@ -150,25 +177,5 @@ def _with(encoding: Encoding, measures: Mapping[str, float] = {}, **fields: Any)
     return replace(encoding, measures={**encoding.measures, **measures}, voices=voices, **fields)
 
 
-def _without_leaks(side: Encoding, leaked: Array) -> Encoding:
-    """One side of a call, less the voices that are mostly another side's echo."""
-    own = tuple(
-        voice
-        for voice in side.voices
-        if voice.spans is not None
-        and np.diff(without(voice.spans, leaked)).sum() > _LEAST_OWN * np.diff(voice.spans).sum()
-    )
-    return own[0] if len(own) == 1 else replace(side, voices=own or side.voices)
-
-
-def _timed(spans: Array) -> dict[str, float]:
-    return {"speech_seconds": float(np.sum(spans[:, 1] - spans[:, 0]))}
-
-
-def _alone(voices: list[Array]) -> list[Array]:
-    """Where each voice speaks alone, for those that do."""
-    if len(voices) < 2:
-        return voices
-    others = (merged(np.vstack(voices[:row] + voices[row + 1 :])) for row in range(len(voices)))
-    alone = map(without, voices, others)
-    return [spans for spans in alone if np.diff(spans).sum() >= _LEAST_ALONE]
+def _seconds(spans: Any) -> float:
+    return float(np.diff(spans).sum())

@@ -5,10 +5,11 @@ from __future__ import annotations
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
-from voxlr._audio._channels import Sound, count_sounds
+from voxlr._audio._channels import Sound
+from voxlr._audio._echo import as_sides, frame_powers, without_linear_echo
 from voxlr._core import Array
 
-_FRAME_SECONDS, _ECHO_SECONDS = 0.05, 0.25
+_FRAME_SECONDS = 0.05
 # A side's activity runs from 0 at its noise to 1 at its loudest, over this many dB.
 _LEAST_RANGE, _MOST_RANGE = 15, 40
 # Sound outside the turns weighs less than sound inside, since they may be only some of them.
@@ -28,8 +29,8 @@ def side_of(sound: Sound, spans: Array) -> int:
         return channels[0]
     signals = list(sound.signals.values())
     if len(signals) == 2 and len(signals[0]) >= sound.rate:
-        signals = [_without_echo(a, b, sound.rate) for a, b in (signals, signals[::-1])]
-    levels = 10 * np.log10([_frames(signal, size).var(axis=1) + 1e-12 for signal in signals])
+        signals = [without_linear_echo(a, b, sound.rate) for a, b in (signals, signals[::-1])]
+    levels = 10 * np.log10([frame_powers(signal, size) for signal in signals])
     times = np.arange(levels.shape[1]) * size / sound.rate
     is_inside = spans[:, 0].searchsorted(times + _FRAME_SECONDS) > spans[:, 1].searchsorted(times)
     if not is_inside.any():
@@ -43,26 +44,9 @@ def side_of(sound: Sound, spans: Array) -> int:
     loudness = levels[:, is_inside].mean(axis=1).clip(peaks.max() - _MOST_RANGE)
     fits = activity[:, is_inside].mean(axis=1) - _OUTSIDE * outside + _PER_DECIBEL * loudness
     close = [channels[row] for row in np.flatnonzero(fits > fits.max() - _LEAST_LEAD)]
-    if len(close) > 1 and count_sounds([sound.signals[x] for x in close], sound.rate, spans) > 1:
+    if len(close) > 1 and as_sides({x: sound.signals[x] for x in close}, sound.rate):
         raise ValueError(
             f"its channels {close[0]} and {close[1]} fit the speaker's turns equally well; give "
             "all of them, or name their channel, as in turns.assign(channel=0)"
         )
     return channels[fits.argmax()]
-
-
-def _without_echo(near: Array, far: Array, rate: int) -> Array:
-    """A side less what a Wiener filter predicts of it from the other side's recent past."""
-    from scipy.signal import oaconvolve
-
-    window = np.hanning(rate).astype(np.float32)
-    heard, said = (np.fft.rfft(_frames(signal, rate) * window) for signal in (near, far))
-    cross, power = np.vecdot(said.T, heard.T), np.vecdot(said.T, said.T).real
-    response = np.fft.irfft(cross / (power + 1e-3 * power.mean() + 1e-12), rate)
-    # The taps that chance alone gives would add an echo of their own.
-    response[np.abs(response) < 5 * response.std()] = 0
-    return near - oaconvolve(far, response[: round(_ECHO_SECONDS * rate) + 1])[: len(near)]
-
-
-def _frames(signal: Array, size: int) -> Array:
-    return signal[: len(signal) // size * size].reshape(-1, size)

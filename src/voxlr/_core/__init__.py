@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from voxlr._core._assessment import Assessment
+from voxlr._core._bounds import as_bounds
 from voxlr._core._checks import (
     Array,
     Seed,
@@ -24,6 +24,7 @@ from voxlr._core._files import Drafts, PathLike, atomic_write, read_npy, read_np
 from voxlr._core._lazy import Lazy, LazyMapping, as_lazy
 from voxlr._core._parallel import map_chunks, progress_bar, stack
 from voxlr._core._records import table_of, with_columns
+from voxlr._core._saving import read_saved, write_saved
 from voxlr._core._state import PARTS, PLACE, TAGS, TRANSIENT, digest, part, state
 from voxlr._core._stored import Entry, Stored, audio_of, entries_by_id, makers_of, vectors_of
 from voxlr._core._threads import one_blas_thread
@@ -36,7 +37,6 @@ __all__ = [
     "TAGS",
     "TRANSIENT",
     "Array",
-    "Assessment",
     "Drafts",
     "Entry",
     "Lazy",
@@ -46,6 +46,7 @@ __all__ = [
     "Stored",
     "Trials",
     "as_array",
+    "as_bounds",
     "as_ids",
     "as_labels",
     "as_lazy",
@@ -71,6 +72,7 @@ __all__ = [
     "progress_bar",
     "read_npy",
     "read_npz",
+    "read_saved",
     "sided_tests",
     "split_side",
     "stack",
@@ -80,4 +82,5 @@ __all__ = [
     "warn",
     "with_columns",
     "with_side",
+    "write_saved",
 ]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from voxlr._onnx._hub import is_on_hub, local_path, pinned
+from voxlr._onnx._hub import is_on_hub, local_path, named_by, pinned
 from voxlr._onnx._sessions import Providers, as_providers, digest_of, session_of
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "digest_of",
     "is_on_hub",
     "local_path",
+    "named_by",
     "pinned",
     "session_of",
 ]

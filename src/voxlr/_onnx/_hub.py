@@ -71,12 +71,26 @@ def pinned(source: str | os.PathLike[str]) -> str:
     return f"hf://{address.repository}@{address.commit}/{address.name}"
 
 
+def named_by(variable: str) -> str | None:
+    """The source that an environment variable names, if it is set."""
+    if not (named := os.environ.get(variable)):
+        return None
+    if not is_on_hub(source := pinned(named)) and not os.path.isfile(source):
+        raise FileNotFoundError(f"{variable} names {named}, which is no file; correct it")
+    return source
+
+
 def local_path(source: str, fix: str = _FIX, *, digest: str | None = None) -> str:
     """The file on this machine. One that the hub's cache lacks is downloaded into it.
 
+    A source ``$NAME`` is the one that this environment variable names.
     With a `digest`, the cache's file has that SHA-256: another is fetched again, and never kept.
     `fix` says what to do with a file that had to be fetched by hand.
     """
+    if source.startswith("$"):
+        if (named := named_by(source[1:])) is None:
+            raise FileNotFoundError(f"a network was found through {source[1:]}; set that again")
+        source = named
     if not is_on_hub(source):
         return source
     address = _Address.of(source)

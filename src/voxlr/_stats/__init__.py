@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from voxlr._stats._channels import channel_basis, channel_probe, compensation, correlations
-from voxlr._stats._clusters import clusters, in_order
+from voxlr._stats._channels import correlations
+from voxlr._stats._clusters import in_order, linked
 from voxlr._stats._labelled import (
     Base,
     Labelled,
@@ -18,7 +18,6 @@ from voxlr._stats._labelled import (
     rank,
     to_nats,
 )
-from voxlr._stats._novelty import Novelty, fade
 from voxlr._stats._share import likeliest_share
 from voxlr._stats._shrinkage import (
     check_shrinkage,
@@ -32,6 +31,7 @@ from voxlr._stats._vectors import (
     SpeakerScatter,
     as_covariances,
     as_vectors,
+    evenly,
     lengths,
     mean_and_covariance,
     row_blocks,
@@ -42,7 +42,6 @@ from voxlr._stats._wrong_labels import wrongly_labelled
 __all__ = [
     "Base",
     "Labelled",
-    "Novelty",
     "Ranked",
     "SpeakerScatter",
     "TrialSpeakers",
@@ -52,19 +51,16 @@ __all__ = [
     "as_llrs",
     "as_scored",
     "as_vectors",
-    "channel_basis",
-    "channel_probe",
     "check_shrinkage",
-    "clusters",
-    "compensation",
     "correlations",
     "count_copies",
-    "fade",
+    "evenly",
     "from_nats",
     "in_order",
     "is_singular",
     "lengths",
     "likeliest_share",
+    "linked",
     "mean_and_covariance",
     "nats_per",
     "oracle_shrinkage",

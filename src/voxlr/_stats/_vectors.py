@@ -37,6 +37,11 @@ def as_covariances(values: ArrayLike, name: str, vectors: Array) -> Array:
     return covariances
 
 
+def evenly(count: int, most: int) -> Array:
+    """Up to `most` of so many rows, evenly spaced."""
+    return np.linspace(0, count - 1, min(count, most)).astype(int)
+
+
 def row_blocks(n_rows: int, row_cells: int, block_cells: int = _BLOCK_CELLS) -> Iterator[slice]:
     """Consecutive rows that hold about `block_cells` values."""
     step = max(block_cells // row_cells, 1)

@@ -2,15 +2,10 @@
 
 from __future__ import annotations
 
-import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import logit
 
 from voxlr._core import Array, as_array, check_probability
-from voxlr._stats import in_order, likeliest_share
-
-# Near even odds, LLRs that say next to nothing would join recordings.
-_MOST_PRIOR = 0.25
+from voxlr._stats import linked
 
 
 def cluster(llrs: ArrayLike, *, prior: float | None = None) -> Array:
@@ -46,25 +41,9 @@ def cluster(llrs: ArrayLike, *, prior: float | None = None) -> Array:
     >>> cluster([[0, -6, 5], [-6, 0, -4], [5, -4, 0]])
     array([0, 1, 0])
     """
-    from scipy.cluster.hierarchy import linkage
-    from scipy.spatial.distance import squareform
-
     llrs = as_array(llrs, "llrs", "recordings", "recordings")
     if llrs.shape[0] != llrs.shape[1]:
         raise ValueError(f"llrs has the shape {llrs.shape}; give each recording against each")
     if prior is not None:
         check_probability(prior, "prior")
-    if len(llrs) < 2:
-        return np.zeros(len(llrs), int)
-    pairs = (squareform(llrs, checks=False) + squareform(llrs.T, checks=False)) / 2
-    share = likeliest_share(pairs, most=_MOST_PRIOR) if prior is None else prior
-    odds, top = logit(share), pairs.max()
-    groups = {row: [row] for row in range(len(llrs))}
-    for new, (*joined, height, _) in enumerate(linkage(top - pairs, "average"), len(llrs)):
-        first, second = (groups.get(int(key)) for key in joined)
-        if first and second and (top - height) * 3 / (1 + 1 / len(first) + 1 / len(second)) > -odds:
-            groups[new] = groups.pop(int(joined[0])) + groups.pop(int(joined[1]))
-    speakers = np.empty(len(llrs), int)
-    for key, rows in groups.items():
-        speakers[rows] = key
-    return in_order(speakers)
+    return linked(llrs.copy(), prior)

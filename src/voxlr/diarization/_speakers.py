@@ -5,9 +5,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from voxlr._core import Array
-from voxlr._stats import as_vectors, in_order
-from voxlr.diarization._counts import as_bounds
+from voxlr._core import Array, as_bounds
+from voxlr._stats import as_vectors, evenly, in_order
 
 # Past this many windows, the first groups and the dimension come from an even sample.
 _MOST_WINDOWS, _MOST_GROUPS, _MOST_ROUNDS = 1200, 64, 10
@@ -97,7 +96,7 @@ def group(
     """
     from scipy.cluster.hierarchy import cut_tree, linkage
 
-    rows = _evenly(len(vectors), max(_MOST_WINDOWS, fewest))
+    rows = evenly(len(vectors), max(_MOST_WINDOWS, fewest))
     count = max(min(len(rows) // 2, _MOST_GROUPS), fewest)
     first = cut_tree(linkage(vectors[rows], "ward"), count).ravel() if count > 1 else 0 * rows
     labels = closeness(vectors, centres(vectors[rows], weights[rows], first)).argmax(axis=1)
@@ -173,10 +172,6 @@ def _off_line(squares: Array) -> Array:
     along = ((to_a - to_b + squares) / (2 * squares)).clip(0, 0.5)
     heights = ((1 - along) * to_a + along * to_b - along * (1 - along) * squares).clip(1e-30)
     return np.where(np.eye(len(squares), dtype=bool)[:, None], np.inf, heights).min(axis=2)
-
-
-def _evenly(count: int, most: int) -> Array:
-    return np.linspace(0, count - 1, min(count, most)).astype(int)
 
 
 def _apart(windows: Array) -> Array:

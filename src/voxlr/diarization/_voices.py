@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from voxlr._audio import Encoder, Segmentation, check_encoder, common, merged
-from voxlr._core import Array, as_sample_rate
-from voxlr.diarization._counts import as_bounds
+from voxlr._core import Array, as_bounds, as_sample_rate
 from voxlr.diarization._speakers import centres, closeness, group
 from voxlr.diarization._turns import spans_by_speaker
 from voxlr.diarization._windows import LENGTH, Window, embed, windows_of

@@ -78,7 +78,7 @@ def load_network(
     Returns
     -------
     network : Network
-        It has been tried on noise, so a file that gives no embeddings is refused here.
+        It has been tried on a fixed signal, so a file that gives no embeddings is refused here.
 
     See Also
     --------
@@ -124,7 +124,7 @@ def load_network(
         path, digest, 0, _output(path, session, output), **front_end, providers=chosen
     )
     _check_shape(network, session.get_inputs()[0].shape)
-    return replace(network, dimension=_dimension(network))
+    return _tried(network)
 
 
 def _check_inputs(path: str, session: Any) -> None:
@@ -158,10 +158,12 @@ def _check_shape(network: Network, shape: list[Any]) -> None:
         )
 
 
-def _dimension(network: Network) -> int:
-    """Try two durations, which a speaker network takes to vectors of one length."""
-    noise = np.random.default_rng(0).uniform(-0.1, 0.1, 3 * network.sample_rate // 2).astype("f4")
-    short, long = forward(network, noise[: network.sample_rate]), forward(network, noise)
+def _tried(network: Network) -> Network:
+    """With its dimension and its signature. A speaker network takes two durations to one length."""
+    times = np.arange(3 * network.sample_rate // 2) / network.sample_rate
+    # A buzz that rises from 100 Hz, and swells three times a second.
+    buzz = (((100 + 30 * times) * times % 1 - 0.5) * (0.11 + 0.1 * np.sin(19 * times))).astype("f4")
+    short, long = forward(network, buzz[: network.sample_rate]), forward(network, buzz)
     if short.shape != long.shape or long.squeeze().ndim != 1:
         raise ValueError(
             f"{network.path} gives outputs of shape {short.shape} and {long.shape} for 1 and 1.5 s "
@@ -169,4 +171,4 @@ def _dimension(network: Network) -> int:
         )
     if not np.isfinite(long).all():
         raise ValueError(f"{network.path} gives NaN or infinity; download or export it again")
-    return long.size
+    return replace(network, dimension=long.size, signature=tuple(long.ravel()[:32].tolist()))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import hashlib
+import os
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from voxlr._onnx import Providers, local_path, session_of
 from voxlr.embeddings._nemo import nemo_features
 from voxlr.features import fbank
 
+VARIABLE = "VOXLR_NETWORK"
 INT16 = 2.0**15
 # A network's memory grows with its input, and its accuracy hardly does beyond this.
 _PIECE_SECONDS = 40
@@ -62,6 +64,8 @@ class Network:
         Where onnxruntime runs it; none is the processor. They are not saved.
     n_fft : int or None
         The points of NeMo's FFT. None is the least power of two that holds a frame.
+    signature : tuple of float
+        The start of its embedding of a fixed signal, on which all exports of one network agree.
 
     See Also
     --------
@@ -85,12 +89,18 @@ class Network:
     frame_step: float | None
     providers: Providers = field(default=(), metadata=TRANSIENT)
     n_fft: int | None = None
+    signature: tuple[float, ...] = field(default=(), compare=False, metadata=PLACE)
 
     def __repr__(self) -> str:
         return (
             f"Network({Path(self.path).name}, {self.sample_rate} Hz, "
             f"{self.dimension} dimensions, id {self.id})"
         )
+
+    def __saved__(self) -> Network:
+        """A file that an environment variable names lies elsewhere on another machine."""
+        named = os.path.abspath(os.path.expanduser(os.environ.get(VARIABLE, "")))
+        return replace(self, path=f"${VARIABLE}") if self.path == named else self
 
     @property
     def id(self) -> str:

@@ -9,8 +9,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from voxlr._core import Array
-from voxlr._stats import Novelty
 from voxlr.pipeline import Examined
+from voxlr.transforms import Affine, fit_whitening
 
 # A validation answers for speech down to this share of its short recordings' (the 5th percentile).
 _SHORTER, _LONGER = 0.7, 2
@@ -51,7 +51,7 @@ _MEASURES = {
 class Likeness:
     """The usual range of each measure in one condition, and its seconds of speech."""
 
-    distance: Novelty
+    distance: Affine
     towards_other: Array
     usual: Mapping[str, tuple[float, float]]
     seconds: tuple[float, float]
@@ -64,7 +64,9 @@ class Likeness:
             own, other = (
                 found.descriptors[mask & (groups != group)] for mask in (is_member, ~is_member)
             )
-            return cls(Novelty.of(own), other.mean(axis=0) - own.mean(axis=0), {}, (0, 0))
+            return cls(
+                fit_whitening(own, shrinkage=0.1), other.mean(axis=0) - own.mean(axis=0), {}, (0, 0)
+            )
 
         parts = [
             without(group).measure(found, np.flatnonzero(is_member & (groups == group)))
@@ -76,26 +78,26 @@ class Likeness:
             for name, values in columns.items()
             if np.isfinite(values).all()
         }
-        short, long = np.quantile(found.rows.quality["speech_seconds"][is_member], [0.05, 0.95])
+        short, long = np.quantile(found.rows.measures["speech_seconds"][is_member], [0.05, 0.95])
         whole = without(-1)
         return cls(whole.distance, whole.towards_other, usual, (float(short), float(long)))
 
     def measure(self, found: Examined, rows: Array) -> dict[str, Array]:
         """NaN is unknown."""
-        quality, descriptors = found.rows.quality[rows], found.descriptors[rows]
+        quality, descriptors = found.rows.measures[rows], found.descriptors[rows]
         return {name: quality[name] for name in ("balance", "hum")} | {
             "band_range": np.log(quality["band_range"] + 1),
             "bandwidth": np.log(quality["bandwidth"] + 1),
             "clipping": np.log(quality["clipping"] + 0.003),
             "leaning": (descriptors - self.distance.mean) @ self.towards_other,
-            "distance": self.distance(descriptors),
-            "novelty": np.full(len(rows), np.nan) if found.novelty is None else found.novelty[rows],
+            "distance": np.log(np.mean(self.distance(descriptors) ** 2, axis=1) + 1e-12),
+            "novelty": found.novelty[rows],
         }
 
     def differences(self, found: Examined, row: int) -> list[str]:
         """Each way in which a row lies outside the condition."""
         values, reasons = self.measure(found, np.array([row])), []
-        if (seconds := found.rows.quality["speech_seconds"][row]) < _SHORTER * self.seconds[0]:
+        if (seconds := found.rows.measures["speech_seconds"][row]) < _SHORTER * self.seconds[0]:
             reasons.append(f"it has only {self._against(seconds)}")
         for name, (low, high) in self.usual.items():
             value, measure = values[name][0], _MEASURES[name]
@@ -105,7 +107,7 @@ class Likeness:
 
     def excess(self, found: Examined, row: int) -> str | None:
         """The words for a row with far more speech than the condition's, if it has."""
-        seconds = found.rows.quality["speech_seconds"][row]
+        seconds = found.rows.measures["speech_seconds"][row]
         return self._against(seconds) if seconds > _LONGER * self.seconds[1] else None
 
     def _against(self, seconds: float) -> str:

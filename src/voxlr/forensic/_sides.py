@@ -42,7 +42,7 @@ class Side:
             origins = list(map(origin_of, found.sources, labels))
 
         speech, remarks = [], []
-        for row, origin in enumerate(origins[index] for index in found.rows.origins):
+        for row, origin in enumerate(origins[index] for index in found.rows.recordings):
             item = _speech(origin)
             if found.rows.audio is not None:
                 heard = found.rows.audio[row]

@@ -216,7 +216,7 @@ def validate(
     work: Any = {"n_jobs": n_jobs, "progress": progress}
     found = Examined.of(system, recordings, "recordings", work, must_read=False)
     found.warn()
-    owners, conditions, visits, kinds = (column[found.rows.origins] for column in columns)
+    owners, conditions, visits, kinds = (column[found.rows.recordings] for column in columns)
     reference = Reference.of(found, owners, conditions, visits, kinds, work)
     llrs, labels = reference.cross_validated(progress), reference.labels
 
@@ -230,7 +230,7 @@ def validate(
     return Validation(
         llrs,
         labels,
-        (found.rows.origins[reference.trials[0]], found.rows.origins[reference.trials[1]]),
+        (found.rows.recordings[reference.trials[0]], found.rows.recordings[reference.trials[1]]),
         *pair,
         _bounds(llrs, labels, np.array(pair)),
         genders is not None,
@@ -281,9 +281,9 @@ def _doubts(llrs: Array, labels: Array, speakers: Array) -> Iterator[str]:
 
 def _method(reference: Reference, *, has_sessions: bool) -> str:
     def described(is_member: Array) -> str:
-        seconds = reference.found.rows.quality["speech_seconds"][is_member]
+        seconds = reference.found.rows.measures["speech_seconds"][is_member]
         lengths = f", with {seconds.min():.1f} to {seconds.max():.1f} s of speech each"
-        count = len(np.unique(reference.found.rows.origins[is_member]))
+        count = len(np.unique(reference.found.rows.recordings[is_member]))
         return f"{count:,} recordings" + lengths * bool(np.isfinite(seconds).all())
 
     n_speakers, n_groups = len(np.unique(reference.speakers)), reference.groups.max() + 1

@@ -1,4 +1,4 @@
-"""The whole system in a few calls: `train`, then enrol, score, compare, identify and search.
+"""The whole system in a few calls: `pretrained` or `train`, then compare, identify and search.
 
 A recording is a path, a file object, a file's bytes, or a pair ``(signal, sample_rate)`` as
 `voxlr.io.read_audio` returns it. The pair ``(recording, turns)`` is one voice of it. A sequence of
@@ -6,25 +6,29 @@ them may load on demand, and a store from `voxlr.io` can stand in for one. A sys
 on plain frames or vectors, such as another toolkit's, takes those ever after.
 
 A recording goes one way: it is read, its speech is detected and parted by voice, each voice is
-measured and encoded, and that is scored, normalised, fused and calibrated. LLRs are in the natural
+encoded, and that is scored, normalised, fused and calibrated. LLRs are in the natural
 log.
 """
 
 from __future__ import annotations
 
 from voxlr.pipeline._doubts import ConditionWarning, Doubt
-from voxlr.pipeline._examine import Examined as Examined  # For voxlr.forensic, and not public.
-from voxlr.pipeline._identification import Identification
+from voxlr.pipeline._jobs._examine import Examined as Examined  # For voxlr.forensic; not public.
+from voxlr.pipeline._jobs._identify import Identification
+from voxlr.pipeline._jobs._listen import Listener
 from voxlr.pipeline._models import Models
+from voxlr.pipeline._pretrained import from_network, pretrained
 from voxlr.pipeline._system import System
-from voxlr.pipeline._training._train import from_network, train
+from voxlr.pipeline._training._train import train
 
 __all__ = [
     "ConditionWarning",
     "Doubt",
     "Identification",
+    "Listener",
     "Models",
     "System",
     "from_network",
+    "pretrained",
     "train",
 ]

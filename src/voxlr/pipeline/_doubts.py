@@ -6,10 +6,31 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from voxlr._core import warn
-from voxlr.calibration import Calibration, UnreliableCalibrationWarning
+import numpy as np
+
+from voxlr._core import Array, warn
+from voxlr.calibration import UnreliableCalibrationWarning
+from voxlr.pipeline._back_end import BackEnd
+from voxlr.pipeline._evidence import Sides
+from voxlr.pipeline._voices import Voices
 
 _NAMED_IN_WARNING = 3
+_NO_EVIDENCE = "It counts as no evidence"
+_PICK = (
+    "pick one, as in (recording, turns[turns.speaker == name]), where turns is from "
+    "system.diarize(recording) or io.read_rttm"
+)
+_FADES = "so its LLRs fade towards 0"
+_MESSAGES = {
+    "unfamiliar": f"is unlike all that the system was trained on, {_FADES}; for another language, "
+    "population or channel, call system.adapt on unlabelled recordings of that",
+    "duration": "has {speech_seconds:.2f} s of speech, less than the calibration saw, "
+    f"{_FADES}; give more, or calibrate on audio",
+}
+_OTHER_MESSAGE = (
+    f"is past the system's limit for its {{condition}}, {_FADES}; give a better recording, or "
+    "call system.adapt or system.calibrate on recordings like it"
+)
 
 
 @dataclass(frozen=True)
@@ -25,9 +46,9 @@ class Doubt:
     index : int
         The model's row or the test's column in the scores, or the recording's position.
     condition : str
-        "unreadable", "no speech", "too little speech", "several voices", "unfamiliar", "duration"
-        or, in training, "label". A system of format version 1 or 2 also has "noise", "clipping",
-        "tones", "hum", "bandwidth" and "length".
+        "unreadable", "no speech", "too little speech", "several voices", "unfamiliar", "duration",
+        "bandwidth" or, in training, "label". A system of format version 1 or 2 also has "noise",
+        "clipping", "tones" and "hum".
     message : str
         What was found, and what to do.
     is_void : bool
@@ -69,6 +90,59 @@ class ConditionWarning(UserWarning):
     doubts: tuple[Doubt, ...] = ()
 
 
+def losses(voices: Voices, side: str) -> list[Doubt]:
+    """Why each row that cannot be used counts for nothing."""
+    found = []
+    for row in np.flatnonzero(~voices.is_usable).tolist():
+        if voices.seconds[row] == 0:
+            condition, cause = "no speech", "has no speech, only silence or other sounds; give some"
+        elif voices.measures["voices"][row] > 1:
+            condition, cause = "several voices", f"holds several voices; {_PICK}"
+        else:
+            condition, cause = "unreadable", f"cannot be used ({voices.failures[row]})"
+        name, index = str(voices.names[row]), int(voices.recordings[row])
+        found.append(Doubt(name, side, index, condition, f"{cause}. {_NO_EVIDENCE}", True))
+    return found
+
+
+def fadings(back_end: BackEnd, sides: Sides, side: str, names: Array, at: Array) -> list[Doubt]:
+    """Why each of these is not trusted in full. `at` has their indices."""
+    found, seconds = [], sides.measures["speech_seconds"]
+    for row in np.flatnonzero(sides.trust < 1).tolist():
+        causes = {
+            limit.condition: _MESSAGES.get(limit.condition, _OTHER_MESSAGE).format(
+                condition=limit.condition, speech_seconds=seconds[row]
+            )
+            for limit, excess in zip(back_end.limits, sides.excess, strict=True)
+            if excess[row] > 0
+        }
+        if seconds[row] < back_end.evidence.least_speech:
+            message = f"has {seconds[row]:.2f} s of speech; give more. {_NO_EVIDENCE}"
+            causes = {"too little speech": message}
+        place, is_void = (str(names[row]), side, int(at[row])), bool(sides.trust[row] == 0)
+        found += [Doubt(*place, *cause, is_void) for cause in causes.items()]
+    return found
+
+
+def judged(back_end: BackEnd, heard: Voices, side: str) -> tuple[Voices, Sides, list[Doubt]]:
+    """The usable voices, what is known of each, and the doubts of all."""
+    voices = heard.usable()
+    sides = back_end.test_sides(voices)
+    doubts = losses(heard, side) + fadings(back_end, sides, side, voices.names, voices.recordings)
+    return voices, sides, sorted(doubts, key=lambda doubt: doubt.index)
+
+
+def several_voices(voices: Voices) -> list[Doubt]:
+    """A doubt for each recording that could not be enrolled for its voices."""
+    message = (
+        "holds several voices. As a test it gets the LLR that the speaker is one of them. To enrol "
+        f"it, {_PICK}"
+    )
+    own = voices[voices.is_first & (voices.measures["voices"] > 1)]
+    pairs = zip(own.names.tolist(), own.recordings.tolist(), strict=True)
+    return [Doubt(name, "recording", index, "several voices", message) for name, index in pairs]
+
+
 def warn_of(doubts: Sequence[Doubt]) -> None:
     """One warning for all the doubts of a call."""
     if not doubts:
@@ -90,8 +164,8 @@ class UnreliableSystemWarning(ConditionWarning, UnreliableCalibrationWarning):
     """It is caught as either."""
 
 
-def warn_if_unreliable(calibration: Calibration | None) -> None:
+def warn_if_unreliable(back_end: BackEnd) -> None:
     """Repeat the verdict of a fit without labels: a saved system outlives its first warning."""
-    if reasons := getattr(calibration, "doubts", ()):
+    if back_end.evidence.map is None and (reasons := getattr(back_end.calibration, "doubts", ())):
         message = "this system's calibration is unreliable, so do not trust its LLRs: "
         warn(message + "; ".join(reasons), UnreliableSystemWarning)

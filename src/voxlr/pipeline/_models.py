@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import PureWindowsPath
 from typing import Any, Self
 
 import numpy as np
 
 from voxlr._core import Array
-from voxlr.pipeline._measure import Measured
-from voxlr.pipeline._normalize import Enrolled
-from voxlr.pipeline._score import Enrolment
+from voxlr.pipeline._scorers._by_gender import Enrolment
+from voxlr.pipeline._voices import Voices
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,7 +26,8 @@ class Models:
     Attributes
     ----------
     names : (models,) of str
-        The speaker of each row of a score matrix.
+        The speaker of each row of a score matrix. A path that stands in for one is saved without
+        its folders or, if two would then be alike, as a number.
     genders : (models,) of str
         The UBM that each was enrolled with: a gender, or "all". It is empty for a speaker none of
         whose recordings has speech.
@@ -39,14 +41,14 @@ class Models:
     """
 
     names: Array
-    genders: Array
-    _enrolled: tuple[Mapping[str, Enrolled], ...]
     system_id: str
-    _system_digest: str | None
-    _measured: Measured
-    _is_numbered: bool = False
-    # Of each model, where it is not a vector itself. NaN is unknown.
-    _descriptors: Array | None = None
+    # A system that has one of these takes them. Models of format version 1 have none.
+    _digests: tuple[str, ...]
+    _enrolment: Enrolment
+    # What was enrolled, without its items. Its `recordings` are the models' rows.
+    _voices: Voices
+    # Whether no speakers were given, so that the names are the recordings' paths or positions.
+    _is_unnamed: bool = False
 
     def __len__(self) -> int:
         return len(self.names)
@@ -63,37 +65,27 @@ class Models:
     def __add__(self, other: Self) -> Self:
         if not isinstance(other, Models):
             return NotImplemented
-        digests = {self._system_digest, other._system_digest} - {None}
-        if self.system_id != other.system_id or len(digests) > 1:
+        digests = tuple(digest for digest in self._digests if digest in other._digests)
+        if not digests and (
+            self.system_id != other.system_id or (self._digests and other._digests)
+        ):
             raise ValueError(f"cannot join {self} and {other}; enrol both with one system")
-        names, is_numbered = (
-            np.r_[self.names, other.names],
-            self._is_numbered and other._is_numbered,
-        )
-        if is_numbered:
+        names = np.r_[self.names, other.names]
+        if self._is_numbered and other._is_numbered:
             names = np.arange(len(names)).astype(str)
         elif shared := sorted(set(self) & set(other)):
             raise ValueError(
                 f"both sets of models have {shared[0]!r}; enrol that speaker's recordings at once, "
                 "or leave one out by selecting the others, as in models[names]"
             )
-        genders, enrolled = Enrolment.join([self._enrolment, other._enrolment])
-        # Models of format version 1 carry no digest, and are checked in another way.
-        digest = other._system_digest and self._system_digest
-        measured = Measured.join([self._measured, other._measured])
-        known = [item._descriptors for item in (self, other) if item._descriptors is not None]
-        descriptors = None
-        if known:
-            descriptors = np.vstack(
-                [
-                    np.full((len(item), known[0].shape[1]), np.nan, np.float32)
-                    if item._descriptors is None
-                    else item._descriptors
-                    for item in (self, other)
-                ]
-            )
+        later = replace(other._voices, recordings=other._voices.recordings + len(self))
         return type(self)(
-            names, genders, enrolled, self.system_id, digest, measured, is_numbered, descriptors
+            names,
+            self.system_id,
+            digests,
+            Enrolment.join([self._enrolment, other._enrolment]),
+            Voices.join([self._voices, later]),
+            self._is_unnamed and other._is_unnamed,
         )
 
     def __getitem__(self, names: Any) -> Self:
@@ -109,18 +101,32 @@ class Models:
             rows = np.array([places[name] for name in wanted], int)
         if len(rows) == 0:
             raise ValueError("the selection has no models; select at least one")
-        genders, enrolled = self._enrolment.take(rows)
-        kept = {"names": self.names[rows], "genders": genders, "_enrolled": enrolled}
-        if self._descriptors is not None:
-            kept["_descriptors"] = self._descriptors[rows]
-        return replace(self, **kept, _measured=self._measured.take(rows), _is_numbered=False)
+        moved = np.full(len(self), -1)
+        moved[rows] = np.arange(len(rows))
+        voices = replace(self._voices, recordings=moved[self._voices.recordings])
+        kept: Any = {"_enrolment": self._enrolment.take(rows), "names": self.names[rows]}
+        return replace(self, **kept, _voices=voices[voices.recordings >= 0])
 
     def __saved__(self) -> Self:
         """A file's name, its folders and its errors could all tell who a pseudonym is."""
-        errors = dict.fromkeys(self._measured.errors, "when it was enrolled")
-        names = self.names[self._measured.owners]
-        return replace(self, _measured=replace(self._measured, names=names, errors=errors))
+        names, voices = self.names, self._voices
+        if self._is_unnamed:
+            short = np.array([PureWindowsPath(name).name for name in self])  # Of either separator.
+            is_told_apart = len(set(short)) == len(set(self))
+            names = short if is_told_apart else np.arange(len(self)).astype(str)
+        failures = np.where(voices.is_usable, "", "when it was enrolled")
+        voices = replace(voices, names=names[voices.recordings], failures=failures)
+        return replace(self, names=names, _voices=voices)
 
     @property
-    def _enrolment(self) -> Enrolment:
-        return Enrolment(self.genders, self._enrolled)
+    def genders(self) -> Array:
+        """The UBM that each was enrolled with."""
+        return self._enrolment.genders
+
+    @property
+    def _is_numbered(self) -> bool:
+        return self._is_unnamed and self.names.tolist() == list(map(str, range(len(self))))
+
+    @cached_property
+    def _totals(self) -> Array:
+        return self._voices.totals(len(self))

@@ -2,53 +2,51 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from voxlr._audio import Detector, Encoder, is_same
-from voxlr._core import Array, Assessment, Seed, Trials
+from voxlr._core import Array, Seed, Trials, as_bounds
+from voxlr._stats import evenly
 from voxlr.calibration import Calibration
-from voxlr.features import FrontEnd
+from voxlr.features import FrontEnd, quality
 from voxlr.gmm import GMM
-from voxlr.pipeline import _score
-from voxlr.pipeline._assess import Tests, assess_models, assess_tests, several_voices
-from voxlr.pipeline._batch import Batch
-from voxlr.pipeline._calibrate import LLRMap
-from voxlr.pipeline._cluster import cluster
-from voxlr.pipeline._comparison import Comparison
-from voxlr.pipeline._conditions import Conditions
-from voxlr.pipeline._diarize import diarize
-from voxlr.pipeline._doubts import Doubt, warn_of
-from voxlr.pipeline._encode import Encoders, Work
-from voxlr.pipeline._enrol import check_genders, enrol
-from voxlr.pipeline._identification import Identification, identification
+from voxlr.pipeline._back_end import BackEnd
+from voxlr.pipeline._doubts import Doubt, judged, several_voices, warn_of
+from voxlr.pipeline._hearing import Encoders
+from voxlr.pipeline._inputs import Inputs
+from voxlr.pipeline._jobs._diarize import turns_of, voices_in
+from voxlr.pipeline._jobs._enrol import check_genders, enrol
+from voxlr.pipeline._jobs._identify import Identification, identify
+from voxlr.pipeline._jobs._listen import Listener
+from voxlr.pipeline._jobs._matching import Matching
+from voxlr.pipeline._jobs._people import cluster, people
+from voxlr.pipeline._jobs._search import search
+from voxlr.pipeline._jobs._trial_lists import resolve
 from voxlr.pipeline._models import Models
-from voxlr.pipeline._read import Inputs, read
-from voxlr.pipeline._score import ALL, ByGender
-from voxlr.pipeline._search import search
-from voxlr.pipeline._training._adaptation import adapt
-from voxlr.pipeline._training._calibration import calibrate
-from voxlr.pipeline._training._fit import BackEnd
+from voxlr.pipeline._scorers._by_gender import ALL, could_have_enrolled, ubms_of
+from voxlr.pipeline._training._adapt import MOST_ADAPTED, adapt
+from voxlr.pipeline._training._calibrate import calibrate
+from voxlr.pipeline._training._labels import Labels
 from voxlr.pipeline._training._options import as_seed, calibration_method
-from voxlr.pipeline._training._roles import Labels
-from voxlr.pipeline._trial_lists import resolve
+from voxlr.pipeline._voices import QUIET, Work
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-T = TypeVar("T")
-
 _MAX_CALIBRATION_RECORDINGS = 5000
-_QUIET = Work(n_jobs=None, progress=False)
+# So many seconds of a voice tell it from a sound.
+_ENOUGH_SECONDS = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class System:
-    """A speaker verification system, from `train` or `from_network`.
+    """A speaker verification system, from `pretrained`, `train` or `from_network`.
 
     Attributes
     ----------
@@ -60,31 +58,25 @@ class System:
 
     See Also
     --------
-    train, from_network : Give one.
+    pretrained, train, from_network : Give one.
     voxlr.io.save : Saves one, and its models.
     """
 
     id: str
-    calibration: Calibration | None
+    # It takes the models that have one of these.
+    _digests: tuple[str, ...]
     _encoders: Encoders
-    _scorers: tuple[ByGender, ...]
-    _digest: str
-    _weights: Array
-    _llr_map: LLRMap | None
-    _conditions: Conditions
-    _n_speakers: int | None = None
-    # The slope and the offset that `adapt` gives the score.
-    _alignment: tuple[float, float] = (1.0, 0.0)
+    _back_end: BackEnd
+    _trained_on: str = ""
 
     def __repr__(self) -> str:
-        lines = [f"System with id {self.id}", str(self._encoders)]
-        for scorer, weight in zip(self._scorers, self._weights, strict=True):
-            share = f", weight {weight:.2f}" * (len(self._weights) > 1)
-            for gender, branch in scorer.branches.items():
-                lines.append(f"for {gender}: {branch.scorer}, {branch.normalizer}{share}")
-        by = f", on {self._n_speakers} speakers" * (self._n_speakers is not None)
-        lines.append(f"{self.calibration or 'no calibration'}{by}")
-        return "\n  ".join(lines + [str(self._llr_map)] * (self._llr_map is not None))
+        lines = f"System with id {self.id}", self._trained_on, self._encoders, self._back_end
+        return "\n  ".join(str(line) for line in lines if line)
+
+    @property
+    def calibration(self) -> Calibration | None:
+        """The map of its score alone; or None."""
+        return self._back_end.calibration
 
     @property
     def detector(self) -> Detector | None:
@@ -105,7 +97,7 @@ class System:
     def ubms(self) -> dict[str, GMM]:
         """The UBM of each gender, or of "all". A system without frames has none."""
         extractor = self._encoders.extractor
-        return _score.ubms_of(self._scorers) or ({ALL: extractor.ubm} if extractor else {})
+        return ubms_of(self._back_end.scorers) or ({ALL: extractor.ubm} if extractor else {})
 
     def enrol(
         self,
@@ -172,8 +164,8 @@ class System:
             A test with several voices has their highest. Where a side has no speech or cannot be
             read, it is the score at which a straight `calibration` crosses zero, or else 0.
         """
-        work = Work(n_jobs=n_jobs, progress=progress)
-        return self._warned(Comparison.scores, models, work, self._read(tests, "tests"), trials)
+        with self._matching(models, Work(n_jobs=n_jobs, progress=progress)) as matching:
+            return matching.scores(self._read(tests, "tests"), trials)
 
     def component_scores(
         self,
@@ -203,8 +195,8 @@ class System:
             By scorer and normalisation, such as ``("lr", None)`` and ``("lr", "zt")``. They are NaN
             where a side has no speech or cannot be read.
         """
-        work = Work(n_jobs=n_jobs, progress=progress)
-        return self._warned(Comparison.components, models, work, self._read(tests, "tests"), trials)
+        with self._matching(models, Work(n_jobs=n_jobs, progress=progress)) as matching:
+            return matching.components(self._read(tests, "tests"), trials)
 
     def llrs(
         self,
@@ -217,9 +209,8 @@ class System:
     ) -> Array:
         """The best log-likelihood ratios that the system can give.
 
-        They follow both sides' channels and durations, and the number of enrolment recordings. For
-        a recording unlike all that the calibration saw they fade to 0, and one `ConditionWarning`
-        names every such recording.
+        They follow both sides' channels and seconds of speech. For a recording unlike all that the
+        calibration saw they fade to 0, and one `ConditionWarning` names every such recording.
 
         Parameters
         ----------
@@ -240,8 +231,8 @@ class System:
             mean of their likelihood ratios.
         """
         self._check_calibrated()
-        work = Work(n_jobs=n_jobs, progress=progress)
-        return self._warned(Comparison.llrs, models, work, self._read(tests, "tests"), trials)
+        with self._matching(models, Work(n_jobs=n_jobs, progress=progress)) as matching:
+            return matching.llrs(self._read(tests, "tests"), trials)
 
     def compare(self, enrolment: Any, test: Any) -> float:
         """The evidence that two recordings are of one speaker.
@@ -260,12 +251,13 @@ class System:
             In the natural log.
         """
         self._check_calibrated()
-        first, second = (self._read([item]).kept(_QUIET) for item in (enrolment, test))
-        models, others = (self._enrol(side, None, None, _QUIET) for side in (first, second))
-        llr = self._warned(Comparison.llrs, models, _QUIET, second).item()
+        first, second = (self._read([item]).kept(QUIET) for item in (enrolment, test))
+        models, others = (self._enrol(side, None, None, QUIET) for side in (first, second))
+        with self._matching(models, QUIET) as matching:
+            llr = matching.llrs(second).item()
         if "" in (*models.genders, *others.genders):
             return llr
-        return (llr + Comparison(self, others, _QUIET).llrs(first).item()) / 2
+        return (llr + self._matching(others, QUIET).llrs(first).item()) / 2
 
     def identify(
         self,
@@ -295,25 +287,26 @@ class System:
         Returns
         -------
         identification : Identification
-            Its `names` are None for nobody.
+            Its `names` are None for a stranger, and where it `is_unsure`.
         """
         if not 0 <= prior_unknown < 1:
             raise ValueError(f"prior_unknown must be at least 0 and under 1, not {prior_unknown!r}")
         self._check_calibrated()
-        comparison = Comparison(self, models, Work(n_jobs=n_jobs, progress=progress))
-        llrs = comparison.llrs(self._read(tests, "tests"))
-        comparison.warn()
-        return identification(models.names, llrs, comparison.is_void, prior_unknown)
+        with self._matching(models, Work(n_jobs=n_jobs, progress=progress)) as matching:
+            return identify(matching, self._read(tests, "tests"), prior_unknown)
 
     def diarize(
         self,
         recording: Any,
         *,
         n_speakers: int | None = None,
+        min_speakers: int | None = None,
+        max_speakers: int | None = None,
+        models: Models | None = None,
         n_jobs: int | None = None,
         progress: bool = False,
     ) -> DataFrame:
-        """Who speaks when. It needs no calibration. Without a network it is far coarser.
+        """Who speaks when. Only names need a calibration. Without a network it is far coarser.
 
         The pair ``(recording, turns[turns.speaker == name])`` is then a recording of one voice,
         for any method. The sides of a stereo call are taken to be different speakers.
@@ -323,7 +316,11 @@ class System:
         recording : recording
             Audio in any form.
         n_speakers : int, optional
-            By default it is found. A voice then needs about 3 s of speech.
+            By default it is found. A voice that speaks for a few seconds may then be missed.
+        min_speakers, max_speakers : int, optional
+            Bounds on the number that is found.
+        models : Models, optional
+            Known speakers. Each voice is named as by `identify`, and no two get one name.
         n_jobs, progress : optional
             As for `enrol`.
 
@@ -331,11 +328,15 @@ class System:
         -------
         turns : DataFrame
             ``start`` and ``stop`` in seconds, ``speaker`` ("0", "1" and so on), and for a call
-            ``channel``. Turns may overlap. With no speech there are none.
+            ``channel``. Turns may overlap. With no speech there are none. With `models`, ``name``
+            is missing for a stranger, and ``llr`` is for that name, or else the voice's highest.
         """
-        return diarize(
-            self._encoders, recording, n_speakers, Work(n_jobs=n_jobs, progress=progress)
-        )
+        work = Work(n_jobs=n_jobs, progress=progress)
+        bounds = as_bounds(n_speakers, min_speakers, max_speakers)
+        with self._naming(models, work) as matching:
+            longest = None if matching else _ENOUGH_SECONDS
+            voices = voices_in(self._encoders, recording, work, bounds=bounds, longest=longest)
+            return turns_of(voices, matching)
 
     def search(
         self,
@@ -370,8 +371,8 @@ class System:
             model or a voice that counts for nothing has no rows.
         """
         self._check_calibrated()
-        work = Work(n_jobs=n_jobs, progress=progress)
-        return self._warned(search, models, work, self._read(recordings), top)
+        with self._matching(models, Work(n_jobs=n_jobs, progress=progress)) as matching:
+            return search(matching, self._read(recordings), top)
 
     def cluster(
         self,
@@ -383,7 +384,7 @@ class System:
     ) -> Array:
         """Say who recurs, by `voxlr.diarization.cluster` of all pairs' LLRs.
 
-        Where LLRs fade, recordings stay apart, so `adapt` the system to another population first.
+        Unless the system has been adapted, it first adapts to these recordings.
 
         Parameters
         ----------
@@ -401,7 +402,64 @@ class System:
             or with several voices.
         """
         self._check_calibrated()
-        return cluster(self, self._read(recordings), prior, Work(n_jobs=n_jobs, progress=progress))
+        work = Work(n_jobs=n_jobs, progress=progress)
+        return cluster(self._back_end, self._read(recordings), prior, work)
+
+    def people(
+        self,
+        recordings: Sequence[Any],
+        *,
+        models: Models | None = None,
+        n_jobs: int | None = None,
+        progress: bool = False,
+    ) -> DataFrame:
+        """Say who recurs among all the voices of some recordings, in the way of `cluster`.
+
+        Two voices of one recording are two people.
+
+        Parameters
+        ----------
+        recordings : sequence of recordings, with up to 10,000 voices
+            As for `search`.
+        models : Models, optional
+            Known speakers, who give their names to people.
+        n_jobs, progress : optional
+            As for `enrol`.
+
+        Returns
+        -------
+        voices : DataFrame
+            A row for each voice. ``person`` is a model's name, or else "0", "1" and so on. The
+            other columns are those of `search`, with ``model`` and ``llr`` as in `diarize`.
+        """
+        self._check_calibrated()
+        work = Work(n_jobs=n_jobs, progress=progress)
+        with self._naming(models, work) as matching:
+            return people(self._back_end, self._read(recordings), matching, work)
+
+    def listen(self, models: Models, sample_rate: int, *, seconds: float = 6) -> Listener:
+        """Follow live audio.
+
+        Parameters
+        ----------
+        models : Models
+            From this system's `enrol`.
+        sample_rate : int
+            Of the blocks to come, in Hz.
+        seconds : float
+            How much of the latest audio counts. Less follows a change of speaker sooner, and more
+            gives stronger evidence.
+
+        Returns
+        -------
+        listener : Listener
+            Its ``feed(samples)`` gives each model's LLR.
+        """
+        self._check_calibrated()
+        if self.detector is None:
+            raise ValueError("this system takes no audio; listen with pipeline.pretrained()")
+        with self._matching(models, QUIET) as matching:
+            return Listener(matching, partial(self._read, find_voices=None), sample_rate, seconds)
 
     def score_trials(
         self,
@@ -437,9 +495,10 @@ class System:
             self._check_calibrated()
         listed = resolve(trials, recordings, enrolments, self._encoders, self._read)
         work = Work(n_jobs=n_jobs, progress=progress)
-        models = self._enrol(listed.enrolments, listed.owners, None, work)
-        job = Comparison.llrs if calibrated else Comparison.scores
-        return replace(trials, scores=self._warned(job, models, work, listed.tests, listed.pairs))
+        models = self._enrol(listed.enrolments, listed.models, None, work)
+        with self._matching(models, work) as matching:
+            job = matching.llrs if calibrated else matching.scores
+            return replace(trials, scores=job(listed.tests, listed.pairs))
 
     def doubts(
         self,
@@ -463,13 +522,11 @@ class System:
             In order. A recording may have several, and a sound one has none.
         """
         if isinstance(recordings, Models):
-            return recordings._measured.doubts(
-                self._assess(recordings), "enrolment", recordings.names
-            )
+            return self._matching(recordings, QUIET).doubts
         work = Work(n_jobs=n_jobs, progress=progress)
         doubts = []
-        for batch in self._read(recordings).batches(work, must_read=False):
-            doubts += several_voices(batch) + self._tests(batch, "recording", work).doubts
+        for heard in self._read(recordings).batches(work, must_read=False):
+            doubts += several_voices(heard) + judged(self._back_end, heard, "recording")[2]
         return sorted(doubts, key=lambda doubt: doubt.index)
 
     def calibrate(
@@ -486,9 +543,11 @@ class System:
     ) -> Self:
         """A copy of the system, calibrated on these recordings.
 
-        Use speakers that the system was not trained on, in the conditions that it will meet.
-        `calibration` is fitted on whole recordings, and `llrs` on cut and degraded copies too. A
-        system from `from_network` also learns its centring and its channel subspace here.
+        Use speakers that the system was not trained on, in the conditions that it will meet. A
+        system that `train` calibrated, or the `pretrained` one, is adapted to them, and with labels
+        its LLRs get a scale and an offset, as far as the speakers support. Another is calibrated
+        anew, as by `train`, and one from `from_network` also learns its centre and its channels.
+        An earlier `adapt` or `calibrate` leaves no trace.
 
         Parameters
         ----------
@@ -502,7 +561,7 @@ class System:
             Of `calibration`. With speakers, "logistic" (the default) or a model of
             `voxlr.calibration.fit_supervised`. Without, a model of `fit_unsupervised`.
         rng : int or numpy.random.Generator
-            Fixes the copies.
+            Fixes the folds and the copies.
         n_jobs, progress : optional
             As for `enrol`.
 
@@ -520,24 +579,23 @@ class System:
             )
         labels = Labels.of(recordings, len(inputs), speakers, sessions, genders)
         if labels.genders is not None:
-            check_genders(self._scorers, inputs.names, labels.genders)
-        batch = labels.usable(inputs.encode(work))
-        back_end = BackEnd.of(self._encoders, self._scorers, batch, labels, work)
-        return replace(self, **calibrate(back_end, np.arange(len(batch)), method, as_seed(rng)))
+            check_genders(self._back_end, inputs.items.names, labels.genders)
+        heard, how = labels.usable(inputs.hear(work)), (method, as_seed(rng), work)
+        return replace(self, _back_end=calibrate(self._encoders, self._back_end, *heard, *how))
 
     def adapt(
         self, recordings: Sequence[Any], *, n_jobs: int | None = None, progress: bool = False
     ) -> Self:
         """A copy of the system for another population or channel. It needs no labels.
 
-        Vectors are centred on these recordings, and strangers' scores are brought back to where
-        the calibration saw them. Recordings like these then stop fading, and others start to.
+        Its own LLRs group the recordings into k speakers, and it moves k / (k + 10) of the way to
+        them. Vectors get a new centre. Other scores are moved so that strangers lie where the
+        calibration saw them. From ten speakers on, recordings like these stop fading.
 
         Parameters
         ----------
         recordings : sequence of recordings
-            As for `enrol`. Give a hundred or more, of ten speakers or more, and none of whom
-            dominates. Under 20 are refused.
+            As for `enrol`. Up to 2,000 are used, or 100 by a GMM system.
         n_jobs, progress : optional
             As for `enrol`.
 
@@ -547,10 +605,9 @@ class System:
             With the same `id`, so it takes the same models.
         """
         inputs, work = self._read(recordings), Work(n_jobs=n_jobs, progress=progress)
-        return replace(
-            self,
-            **adapt(self._encoders, self._scorers, self._weights, self._conditions, inputs, work),
-        )
+        inputs = inputs.take(evenly(len(inputs), MOST_ADAPTED).tolist())
+        voices, _ = Labels.of(None, len(inputs)).usable(inputs.hear(work))
+        return replace(self, _back_end=adapt(self._back_end, voices, work))
 
     def with_calibration(self, calibration: Calibration) -> Self:
         """A copy of the system whose LLRs are a map of its score alone.
@@ -568,12 +625,7 @@ class System:
         system : System
             With the same `id`, so it takes the same models.
         """
-        if not isinstance(calibration, Calibration) or np.ndim(getattr(calibration, "slope", 0)):
-            raise ValueError(f"calibration is {calibration!r}; give a fit to one system's scores")
-        conditions = self._conditions.without_copies()
-        return replace(
-            self, calibration=calibration, _llr_map=None, _n_speakers=None, _conditions=conditions
-        )
+        return replace(self, _back_end=self._back_end.with_calibration(calibration))
 
     def with_network(self, network: Encoder) -> Self:
         """A copy of the system that finds its network in another place, or gets its function back.
@@ -600,23 +652,26 @@ class System:
         if self.calibration is None:
             raise ValueError("this system has no calibration; call calibrate first, or use score")
 
-    def _read(self, recordings: Any, name: str = "recordings") -> Inputs:
-        return read(recordings, self._encoders, name, measures=self._conditions.needs_quality)
+    def _read(self, recordings: Any, name: str = "recordings", **options: Any) -> Inputs:
+        measure = quality if self._back_end.needs_quality else None
+        return Inputs.of(recordings, self._encoders, name, measure=measure, **options)
 
     def _enrol(self, inputs: Inputs, speakers: Any, genders: Any, work: Work) -> Models:
-        return enrol(
-            self._encoders, self._scorers, self._digest, self.id, inputs, speakers, genders, work
-        )
+        return enrol(self._back_end, (self.id, self._digests), inputs, speakers, genders, work)
 
-    def _assess(self, models: Models) -> Assessment:
-        return assess_models(self._scorers, self._conditions, models)
+    def _matching(self, models: Models, work: Work) -> Matching:
+        is_own = isinstance(models, Models) and bool(set(models._digests) & set(self._digests))
+        if isinstance(models, Models) and not models._digests and models.system_id == self.id:
+            is_own = could_have_enrolled(self._back_end.scorers, models._enrolment)
+        if not is_own:
+            raise ValueError(
+                f"models is {models!r:.80}, but they are not of this system, with id {self.id}; "
+                "make them with this system's enrol"
+            )
+        return Matching(self._back_end, models, work)
 
-    def _tests(self, batch: Batch, side: str, work: Work) -> Tests:
-        return assess_tests(self._encoders, self._scorers, self._conditions, batch, side, work)
-
-    def _warned(self, job: Callable[..., T], models: Models, work: Work, *tests: Any) -> T:
-        """A method of `Comparison`, and then its one warning."""
-        comparison = Comparison(self, models, work)
-        result = job(comparison, *tests)
-        comparison.warn()
-        return result
+    def _naming(self, models: Models | None, work: Work) -> Matching | nullcontext[None]:
+        if models is None:
+            return nullcontext()
+        self._check_calibrated()
+        return self._matching(models, work)

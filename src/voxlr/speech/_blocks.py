@@ -12,7 +12,7 @@ from voxlr._audio import FULL_SCALE, Segmentation, as_samples, audible, common, 
 from voxlr._core import Array, as_sample_rate
 
 _BLOCK_SECONDS = 120
-_LEAST_SECONDS = 0.1
+_LEAST_SECONDS, _EDGE_SECONDS = 0.1, 0.05
 
 
 def in_blocks(
@@ -48,6 +48,9 @@ def in_blocks(
         ids = found.local[:, 2:]
         local.append(np.c_[shifted(stretches) / rate, np.where(ids < 0, -1, ids + n_local)])
         n_local += ids.max(initial=-1) + 1
+        # A detector's frames stop a little short of a block's ends.
+        for end in np.intersect1d(block, ends[1:-1]):
+            speech[np.abs(speech - end) < _EDGE_SECONDS * rate] = end
         spans.append(speech)
         verdicts += [found.has_several] * (len(speech) > 0)
     places = merged(np.vstack(spans))

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from dataclasses import dataclass, field, replace
+from functools import partial
 from math import ceil
 from typing import Any
 
@@ -14,7 +14,7 @@ from scipy.ndimage import uniform_filter1d
 
 from voxlr._audio import Segmentation, common, merged, resample, runs
 from voxlr._core import PLACE, Array
-from voxlr._onnx import digest_of, local_path, pinned, session_of
+from voxlr._onnx import digest_of, local_path, named_by, pinned, session_of
 from voxlr.speech._blocks import in_blocks
 from voxlr.speech._built_in import changing_sound
 
@@ -25,6 +25,8 @@ _ADDRESS = (
 _DIGEST = "057ee564753071c0b09b5b611648b50ac188d50846bff5f01e9f7bbf1591ea25"
 _VARIABLE = "VOXLR_DETECTOR"
 _FIX = f"name it in the environment variable {_VARIABLE}, or give it to speech.load_detector"
+# Where each detector was last loaded from, by its digest.
+_LOADED: dict[str | None, str] = {}
 
 # It was trained on 10 s at 16 kHz. Frame i hears the samples from 270 i to 270 i + 991.
 _RATE, _WINDOW, _STEP, _FIELD = 16000, 160000, 270, 991
@@ -35,9 +37,9 @@ _CLASSES = np.array([[-1, -1], [0, -1], [1, -1], [2, -1], [0, 1], [0, 2], [1, 2]
 _SHARED = 120
 # A second voice is suspected if it is this likely over so many frames, which are half a second.
 _SUSPECTED, _MOMENT = 0.25, 30
-# Many other sounds are likelier than not to be speech. Only speech makes the network sure for a
-# moment or, through a room or a bad line, nearly sure throughout.
-_SURE, _NEARLY_SURE = 0.97, 0.85
+# Through a room and a bad line the network is never sure, so the bar is half of its highest
+# probability, but at least this.
+_LEAST_BAR = 0.25
 # A codec or a room can make one voice sound a little like two.
 _SURE_OF_OVERLAP = 0.7
 # It is sure of some tones too, and runs on into steady noise. So speech must lie within this
@@ -49,13 +51,14 @@ _NEAR = 1
 class NeuralDetector:
     """The segmentation network of Plaquet and Bredin (2023), as `load_detector` gives it.
 
-    It names its file, and holds no weights. A span lasts while speech is likelier than not, and is
-    kept only if the network is sure enough of it, and the `BuiltInDetector` finds speech near.
+    It names its file, and holds no weights. It keeps all that may be speech, if the
+    `BuiltInDetector` finds a changing sound near. A system then tells voices from other sounds.
 
     Attributes
     ----------
     path : str or None
-        Where the file was found. If it is not there, it is sought as `load_detector` would.
+        Where the file was found. It is not saved. Without it, the file is the one that this program
+        has loaded, or is sought as `load_detector` would.
     digest : str or None
         The file's SHA-256. With None it is whichever file `load_detector` finds.
 
@@ -65,11 +68,14 @@ class NeuralDetector:
     detect : Runs one.
     """
 
-    path: str | None = field(default=None, metadata=PLACE)
+    path: str | None = field(default=None, compare=False, metadata=PLACE)
     digest: str | None = None
 
     def __repr__(self) -> str:
         return f"NeuralDetector(id {self.id})"
+
+    def __saved__(self) -> NeuralDetector:
+        return replace(self, path=None)
 
     @property
     def id(self) -> str:
@@ -115,15 +121,14 @@ class NeuralDetector:
         self._session()
 
     def _session(self) -> Any:
-        path = self.path if self.path and os.path.exists(self.path) else _usual_path()
-        if self.digest is None:
-            return session_of(path, _digest_at(path))
-        if _digest_at(path) != self.digest:
+        known = filter(None, (self.path, _LOADED.get(self.digest)))
+        path = next(filter(os.path.exists, known), None) or _usual_path()
+        if self.digest not in (None, digest := digest_of(path)):
             raise ValueError(
                 f"{path} is not the detector with id {self.id} that was used before; find that "
                 f"file, and name it in the environment variable {_VARIABLE}"
             )
-        return session_of(path, self.digest)
+        return session_of(path, digest)
 
 
 def load_detector(path: str | os.PathLike[str] | None = None) -> NeuralDetector:
@@ -160,29 +165,16 @@ def load_detector(path: str | os.PathLike[str] | None = None) -> NeuralDetector:
         shape = None
     if shape != (1, (_RATE - _FIELD) // _STEP + 1, len(_CLASSES)):
         raise ValueError(f"{found} is not a segmentation network; give the file {_ADDRESS}")
-    # The hub's cache is in another place on every machine.
+    _LOADED[digest] = found
+    # The hub's cache is in another place for each worker of a cluster.
     is_cached = path is None and not os.environ.get(_VARIABLE)
     return NeuralDetector(None if is_cached else found, digest)
 
 
 def _usual_path() -> str:
-    if named := os.environ.get(_VARIABLE):
-        if not os.path.isfile(path := local_path(pinned(named))):
-            raise FileNotFoundError(f"{_VARIABLE} names {named}, which is no file; correct it")
-        return path
-    if _digest_at(path := local_path(_ADDRESS, _FIX)) != _DIGEST:
-        raise ValueError(f"{path} is not the file that was published; delete it, and try again")
-    return path
-
-
-def _digest_at(path: str) -> str:
-    status = os.stat(path)
-    return _digest_when(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-
-
-@lru_cache(maxsize=8)
-def _digest_when(path: str, *stamp: int) -> str:
-    return digest_of(path)
+    return local_path(
+        named_by(_VARIABLE) or _ADDRESS, _FIX, digest=None if os.environ.get(_VARIABLE) else _DIGEST
+    )
 
 
 def _log_probabilities(session: Any, windows: Array) -> Array:
@@ -210,10 +202,8 @@ def _find(session: Any, signal: Array, rate: int) -> Segmentation:
     owners = ((firsts[:-1] + firsts[1:] + size) // 2).searchsorted(np.arange(n_frames), "right")
     own = chances[owners, np.arange(n_frames) - firsts[owners]]
     speech = 1 - own[:, 0].astype(float)
-    frames = runs(speech > 0.5)
-    parts = [speech[start:stop] for start, stop in frames]
-    is_sure = np.array([x.max() > _SURE or np.median(x) > _NEARLY_SURE for x in parts], bool)
-    spans = common(_seconds(frames[is_sure]), merged(changing + np.array([-_NEAR, _NEAR])))
+    frames = runs(speech > max(speech.max() / 2, _LEAST_BAR))
+    spans = common(_seconds(frames), merged(changing + np.array([-_NEAR, _NEAR])))
     local = _local_speakers(own, owners)
     return Segmentation(spans, local, _has_several(chances, spans))
 

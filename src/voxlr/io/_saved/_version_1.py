@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from voxlr._core import Array
+from voxlr.io._saved._nodes import added, part, within
 from voxlr.normalization import summarize
 
 # What a version 1 calibration is taken to have seen: whole, clean utterances.
@@ -21,8 +22,6 @@ _LIMITS = {
     "hum": (0, 2.5e-4),
     "speech_seconds": (2, np.inf),
 }
-_MEASURES = "speech_seconds dynamic_range band_range noise_tilt steadiness voicing clipping"
-_MEASURES += " balance bass bandwidth hum length count"
 
 
 def from_version_1(node: Any, arrays: dict[str, Array]) -> Any:
@@ -34,33 +33,18 @@ def from_version_1(node: Any, arrays: dict[str, Array]) -> Any:
             return _models(fields, arrays)
         case {"class": "FrontEnd", "fields": fields}:
             return {"class": "FrontEnd", "fields": fields | {"remove_offset": False}}
-        case {"list": items} | {"tuple": items}:
-            return {next(iter(node)): [from_version_1(item, arrays) for item in items]}
-        case {"dict": items}:
-            return {"dict": {key: from_version_1(item, arrays) for key, item in items.items()}}
-    return node
-
-
-def _part(tag: str, **state: Any) -> dict[str, Any]:
-    return {"part": tag, "state": state}
-
-
-def _added(array: Array, arrays: dict[str, Array]) -> dict[str, str]:
-    arrays[name := f"migrated {len(arrays)}"] = array
-    return {"array": name}
+    return within(from_version_1, node, arrays)
 
 
 def _system(fields: dict[str, Any], arrays: dict[str, Array]) -> dict[str, Any]:
     settings = fields["settings"]["fields"]
     old = {gender: node["fields"] for gender, node in fields["branches"]["dict"].items()}
     branches = {gender: _branch(branch, settings, arrays) for gender, branch in old.items()}
-    engine = _part(
+    engine = part(
         "engine",
-        encoders={
-            "tuple": [_part("frames", front_end=from_version_1(fields["front_end"], arrays))]
-        },
+        encoders={"tuple": [part("frames", front_end=from_version_1(fields["front_end"], arrays))]},
         scorers={
-            "tuple": [_part("by-gender", name=settings["scoring"], branches={"dict": branches})]
+            "tuple": [part("by-gender", name=settings["scoring"], branches={"dict": branches})]
         },
     )
     # Its id stays, so that its saved models still fit. The digest covers what that id left out.
@@ -74,9 +58,9 @@ def _system(fields: dict[str, Any], arrays: dict[str, Array]) -> dict[str, Any]:
         "calibration": fields["calibration"],
         "engine": engine,
         "digest": hashlib.sha256(rest.encode()).hexdigest(),
-        "weights": _added(np.ones(1), arrays),
+        "weights": added(np.ones(1), arrays),
         "quality_map": None,
-        "conditions": _part("conditions", limits=limits, whole=limits, least_speech=0.5),
+        "conditions": part("conditions", limits=limits, whole=limits, least_speech=0.5),
     }
     return {"class": "System", "fields": content}
 
@@ -84,17 +68,17 @@ def _system(fields: dict[str, Any], arrays: dict[str, Array]) -> dict[str, Any]:
 def _branch(old: dict[str, Any], settings: dict[str, Any], arrays: dict[str, Array]) -> Any:
     shared = {"ubm": old["ubm"], "subspace": old["subspace"], "relevance": settings["relevance"]}
     if settings["scoring"] == "svm":
-        scorer = _part("svm", background=old["background"], **shared)
+        scorer = part("svm", background=old["background"], **shared)
     else:
-        scorer = _part("lr", compensation=settings["compensation"], top=settings["top"], **shared)
-    normalizer = _part(
+        scorer = part("lr", compensation=settings["compensation"], top=settings["top"], **shared)
+    normalizer = part(
         "normalizer",
         kind=settings["normalization"],
         top=None,
         z_cohort=old["z_cohort"],
         t_cohort=old["t_cohort"] and _enrolled(old["t_cohort"]["fields"], arrays),
     )
-    return _part("branch", scorer=scorer, normalizer=normalizer)
+    return part("branch", scorer=scorer, normalizer=normalizer)
 
 
 def _enrolled(old: dict[str, Any], arrays: dict[str, Array]) -> dict[str, Any]:
@@ -103,9 +87,9 @@ def _enrolled(old: dict[str, Any], arrays: dict[str, Array]) -> dict[str, Any]:
         weights, biases = (
             arrays[models["fields"][name]["array"]] for name in ("weights", "biases")
         )
-        models = _added(np.c_[weights, biases], arrays)
-    summary = scores and _added(summarize(arrays[scores["array"]]), arrays)
-    return _part("enrolled", models=models, vs_cohort=summary)
+        models = added(np.c_[weights, biases], arrays)
+    summary = scores and added(summarize(arrays[scores["array"]]), arrays)
+    return part("enrolled", models=models, vs_cohort=summary)
 
 
 def _models(fields: dict[str, Any], arrays: dict[str, Array]) -> dict[str, Any]:
@@ -113,16 +97,16 @@ def _models(fields: dict[str, Any], arrays: dict[str, Array]) -> dict[str, Any]:
         gender: _enrolled(node["fields"], arrays)
         for gender, node in fields["enrolled"]["dict"].items()
     }
-    side = _part(
+    side = part(
         "side",
-        names=_added(np.empty(0, str), arrays),
-        quality=_added(np.empty(0, [(name, float) for name in _MEASURES.split()]), arrays),
+        names=added(np.empty(0, str), arrays),
+        quality=added(np.empty(0, []), arrays),
         errors={"dict": {}},
-        owners=_added(np.empty(0, int), arrays),
+        owners=added(np.empty(0, int), arrays),
         count=len(arrays[fields["names"]["array"]]),
     )
-    added = {"enrolled": {"tuple": [{"dict": enrolled}]}, "system_digest": None, "side": side}
-    return {"class": "Models", "fields": fields | added}
+    more = {"enrolled": {"tuple": [{"dict": enrolled}]}, "system_digest": None, "side": side}
+    return {"class": "Models", "fields": fields | more}
 
 
 def _identity(branches: dict[str, Any], settings: dict[str, Any], arrays: dict[str, Array]) -> str:

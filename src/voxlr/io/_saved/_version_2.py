@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from voxlr._core import Array
-from voxlr.io._saved import _limits, _quality_map  # noqa: F401  They register their parts.
+from voxlr.io._saved._nodes import within
 
 
 def from_version_2(node: Any, arrays: dict[str, Array]) -> Any:
@@ -24,11 +24,7 @@ def from_version_2(node: Any, arrays: dict[str, Array]) -> Any:
             kept = {name: item for name, item in old.items() if name != "side"}
             measured = {"part": "measured", "state": old["side"]["state"]}
             return {"class": "Models", "fields": kept | {"measured": measured}}
-        case {"list": items} | {"tuple": items}:
-            return {next(iter(node)): [from_version_2(item, arrays) for item in items]}
-        case {"dict": items}:
-            return {"dict": {key: from_version_2(item, arrays) for key, item in items.items()}}
-    return node
+    return within(from_version_2, node, arrays)
 
 
 def _encoders(old: list[dict[str, Any]]) -> dict[str, Any]:

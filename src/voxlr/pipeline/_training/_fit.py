@@ -1,230 +1,197 @@
-"""Training a system's scorers and their cohorts, on all speakers or on all but one fold."""
+"""Fitting a back end, on speakers and scenes that its scorers have not seen."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, Self
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from voxlr._audio import FRAMES, VECTORS
+from voxlr._audio import VECTORS
 from voxlr._core import Array
-from voxlr._stats import channel_basis, compensation
-from voxlr.embeddings import train_extractor
-from voxlr.gmm import GMM, supervectors, train_ubm
-from voxlr.nap import ChannelSubspace, project, train_subspace
-from voxlr.pipeline._batch import Batch
-from voxlr.pipeline._encode import Encoders, Work
-from voxlr.pipeline._frame_scorers import LR, SVM
-from voxlr.pipeline._normalize import Normalized, Normalizer
-from voxlr.pipeline._score import ALL, ByGender
-from voxlr.pipeline._scorer import Scorer
-from voxlr.pipeline._training._options import ON_FRAMES, Options
-from voxlr.pipeline._training._roles import Cohorts, Labels, draw_cohorts
-from voxlr.pipeline._training._scenes import Copies
-from voxlr.pipeline._vector_scorers import PLDA, Cosine
-from voxlr.scoring import train_plda
-from voxlr.transforms import Affine, fit_wccn, length_normalize
+from voxlr._stats import wrongly_labelled
+from voxlr.calibration import Calibration, fit_channel_map, fit_logistic, fit_supervised
+from voxlr.metrics import min_cllr
+from voxlr.pipeline._back_end import BackEnd
+from voxlr.pipeline._doubts import Doubt, warn_of
+from voxlr.pipeline._evidence import LEAST_SPEECH, Evidence, Limit, Sides
+from voxlr.pipeline._scorers._by_gender import ByGender, describe
+from voxlr.pipeline._training._copies import WHOLE, nuisance_of
+from voxlr.pipeline._training._folds import HeldOut, held_out
+from voxlr.pipeline._training._labels import Labels
+from voxlr.pipeline._voices import Voices, Work
+from voxlr.transforms import fit_whitening
 
-# With fewer speakers, a centring is more noise than centre.
-_LEAST_TO_CENTRE = 10
-# Supervectors already lose their sessions' subspace, so they lose fewer of the scenes' directions.
-_FEWER = 3
+# The ridge on the map's terms falls with the number of speakers.
+_PENALTY = 0.05
+# A fusion must save this share of its better part's cost, or the gain may be chance.
+_LEAST_GAIN = 0.03
+# A calibration answers for recordings down to this share of the shortest that it saw.
+_SHORTER = 0.7
+# So many unseen recordings lie within a limit. Novelty fades over a factor of the squared distance.
+_WITHIN, _NOVELTY_WIDTH, _BAND_WIDTH, _SHRINKAGE = 0.99, float(np.log(1.3)), 0.1, 0.1
+_LIMITED = "novelty", "lost_band", "channel", "speech_seconds"
 
 
-@dataclass(frozen=True, eq=False)
-class BackEnd:
-    """Encoded recordings with their labels, row by row, and the scorers to fit on them.
+def fit(
+    pool: Voices,
+    labels: Labels,
+    folds: Array,
+    rows: Array,
+    scorers_on: Callable[[Array], tuple[ByGender, ...]],
+    method: str | None,
+    seed: int,
+    work: Work,
+) -> BackEnd:
+    """From recordings and their copies, with trials among those `rows` and all copies.
 
-    With no `options` the scorers are `given`, and nothing is fitted.
+    With no `method` there are no trials, so the back end gets only its limits.
     """
+    everybody = np.ones(len(labels), bool)
+    back_end = BackEnd.of(scorers_on(everybody))
+    tried = pool[np.r_[rows, len(labels) : len(pool)]]
+    evidence_on, unseen, is_whole = _subspaces(back_end, tried, labels, folds)
+    evidence = _limited(evidence_on(everybody), unseen, is_whole)
+    if method is None:
+        return replace(back_end, evidence=evidence)
 
-    encoders: Encoders
-    batch: Batch
-    labels: Labels
-    work: Work
-    options: Options | None
-    ubms: Mapping[str, GMM] = field(default_factory=dict)
-    seed: int = 0
-    given: tuple[ByGender, ...] = ()
-    _supervectors: dict[tuple[str, bool], Array] = field(default_factory=dict)
+    def fitted_on(is_used: Array) -> BackEnd:
+        return replace(BackEnd.of(scorers_on(is_used)), evidence=evidence_on(is_used))
 
-    @classmethod
-    def of(
-        cls,
-        encoders: Encoders,
-        scorers: tuple[ByGender, ...],
-        batch: Batch,
-        labels: Labels,
-        work: Work,
-    ) -> Self:
-        """For a system that exists. Only the plain cosine of `from_network` has more to learn."""
-        labels = labels.take(batch.origins)
-        is_plain = len(scorers) == 1 and scorers[0].any.scorer.is_untrained
-        if is_plain and len(labels.recurs) >= _LEAST_TO_CENTRE:
-            return cls(encoders, batch, labels, work, Options(False, encoders.network))
-        return cls(encoders, batch, labels, work, None, given=scorers)
-
-    @classmethod
-    def trained(
-        cls,
-        options: Options,
-        encoders: Encoders,
-        batch: Batch,
-        labels: Labels,
-        ubms: Mapping[str, GMM],
-        seed: int,
-        work: Work,
-    ) -> Self:
-        """With its UBMs and its extractor. These learn no speaker, so all folds share them."""
-        back_end, ubms = cls(encoders, batch, labels.take(batch.origins), work, options), dict(ubms)
-
-        def ubm_for(gender: str) -> GMM:
-            frames = batch.items[FRAMES][back_end.members(gender)]
-            return ubms.get(gender) or train_ubm(frames, options.n_components, rng=seed, **work)
-
-        if set(options.scorers) & set(ON_FRAMES):
-            genders = (
-                [ALL]
-                if back_end.labels.genders is None
-                else sorted(set(back_end.labels.genders.tolist()))
-            )
-            ubms |= {gender: ubm_for(gender) for gender in genders}
-            back_end = replace(back_end, ubms={gender: ubms[gender] for gender in genders})
-        if options.encoder == "ivector":
-            frames = batch.items[FRAMES]
-            extractor = train_extractor(
-                ubm_for(ALL), frames, rank=options.dimension, rng=seed, **work
-            )
-            encoders = replace(encoders, extractor=extractor)
-        return replace(back_end, encoders=encoders, seed=seed)
-
-    @cached_property
-    def items(self) -> Mapping[str, Any]:
-        return self.encoders.finish(self.batch, self.work)
-
-    @property
-    def has_copies(self) -> bool:
-        return self.batch.audio is not None or self.encoders.takes_frames
-
-    def members(self, gender: str) -> Array:
-        return np.full(len(self.batch), gender == ALL or self.labels.genders == gender)
-
-    def cohorts(self, name: str, is_used: Array) -> Cohorts:
-        assert self.options is not None
-        return draw_cohorts(
-            np.flatnonzero(is_used), self.labels.owners, name, self.options, self.seed
+    found = held_out(tried, labels, folds, fitted_on, np.random.default_rng(seed), work)
+    if found is None or len(set(found[0].labels[found[0].is_whole])) < 2:
+        raise ValueError(
+            "calibration needs two or more speakers of one gender, and a speaker with two or more "
+            "sessions, in a fold; add such recordings, or pass calibration=None"
         )
-
-    def fit(
-        self, is_used: Array | None = None, copies: Copies | None = None
-    ) -> tuple[ByGender, ...]:
-        """The scorers, from the rows in a mask and from their copies."""
-        if self.options is None:
-            return self.given
-        is_used = self.members(ALL) if is_used is None else is_used
-        branches = {name: dict[str, Normalized]() for name in self.options.scorers}
-        for gender in self.ubms:
-            rows = is_used & self.members(gender)
-            for name, scorer in self._on_frames(self.options, gender, rows, copies).items():
-                branches[name][gender] = self._normalized(self.options, name, scorer, rows)
-        for name in set(branches) - set(ON_FRAMES):
-            scorer = self._on_vectors(self.options, name, is_used, copies)
-            branches[name][ALL] = self._normalized(self.options, name, scorer, is_used)
-        return tuple(ByGender(*item) for item in branches.items())
-
-    def _on_frames(
-        self, options: Options, gender: str, is_used: Array, copies: Copies | None
-    ) -> dict[str, Scorer]:
-        """The LR and the SVM, which share a UBM and a channel subspace."""
-        ubm, subspace, scorers = self.ubms[gender], None, dict[str, Scorer]()
-        places, speakers = self.members(gender).cumsum() - 1, self.labels.owners[is_used]
-
-        def adapted(rows: Array) -> Array:
-            frames = self.items[FRAMES][self.members(gender)]
-            return self._adapted(gender, frames, is_copy=False)[places[rows]]
-
-        # A fold may leave too few sessions for the whole rank.
-        rank = min(options.rank, len(speakers) - len(set(speakers)))
-        if rank and any(options.compensations.get(name) for name in ON_FRAMES):
-            subspace = train_subspace(
-                adapted(is_used), speakers, ubm=ubm, rank=rank, progress=self.work["progress"]
-            )
-            if copies is not None and (count := copies.rank(len(subspace.basis))):
-                own = self.members(gender)[copies.origins]
-                kept = is_used[copies.origins[own]]
-                changed = self._adapted(gender, copies.items[FRAMES][own], is_copy=True)[kept]
-                originals, scenes = adapted(copies.origins[own][kept]), copies.scenes[own][kept]
-                subspace = _widened(subspace, changed, originals, scenes, count // _FEWER)
-        if "lr" in options.scorers:
-            kind = options.compensations["lr"] if subspace else None
-            scorers["lr"] = LR(ubm, subspace, kind, options.relevance, options.top)
-        if "svm" in options.scorers:
-            background = adapted(self.cohorts("svm", is_used).background)
-            background = background if subspace is None else project(subspace, background)
-            scorers["svm"] = SVM(ubm, subspace, options.relevance, background)
-        return scorers
-
-    def _adapted(self, gender: str, frames: Any, is_copy: bool) -> Array:
-        """The supervectors of one gender's recordings, or of their copies, made once."""
-        assert self.options is not None
-        if (gender, is_copy) not in self._supervectors:
-            made = supervectors(
-                self.ubms[gender], frames, relevance=self.options.relevance, **self.work
-            )
-            self._supervectors[gender, is_copy] = made
-        return self._supervectors[gender, is_copy]
-
-    def _on_vectors(
-        self, options: Options, name: str, is_used: Array, copies: Copies | None
-    ) -> Scorer:
-        units, matrix = length_normalize(self.items[VECTORS]), None
-        if copies is not None:
-            kept = is_used[copies.origins]
-            shifts = length_normalize(copies.items[VECTORS])[kept] - units[copies.origins[kept]]
-            matrix = compensation(shifts, copies.scenes[kept], copies.rank(units.shape[1]))
-        units, speakers = units[is_used], self.labels.owners[is_used]
-        cosine = Cosine(maps=(Affine(units.mean(axis=0, dtype=float), matrix),))
-        if name == "plda":
-            return PLDA(maps=cosine.maps, plda=train_plda(cosine.mapped(units), speakers))
-        if options.compensations[name] == "wccn":
-            return Cosine(maps=(*cosine.maps, fit_wccn(cosine.mapped(units), speakers)))
-        return cosine
-
-    def _normalized(
-        self, options: Options, name: str, scorer: Scorer, is_used: Array
-    ) -> Normalized:
-        if (kind := options.normalizations[name]) is None:
-            return Normalized(scorer)
-        cohorts, items = self.cohorts(name, is_used), self.items[scorer.takes]
-        normalizer = Normalizer(kind)
-        if kind == "as":
-            normalizer = Normalizer("s", min(options.cohort_top, len(cohorts.z)))
-        if kind != "t":
-            tests = scorer.prepare(items[cohorts.z], self.work)
-            held = tests if isinstance(tests, np.ndarray) else tuple(map(np.array, tests))
-            normalizer = replace(normalizer, z_cohort=held)
-        if kind != "z":
-            # Only zt-norm needs the t-cohort's own scores against the z-cohort.
-            enroller = Normalized(scorer, normalizer if kind == "zt" else Normalizer())
-            singles = list(np.arange(len(cohorts.t))[:, None])
-            normalizer = replace(
-                normalizer, t_cohort=enroller.enrol(items[cohorts.t], singles, self.work)
-            )
-        return Normalized(scorer, normalizer)
+    trials, sides = found
+    weights = _fusion_weights(trials)
+    trials = trials._replace(scores=trials.scores @ weights)
+    trials = without_wrong_labels(trials, pool, labels) if labels.is_labelled else trials
+    n_speakers = len(set(labels.speakers[trials.recordings[trials.labels, 0]]))
+    line = line_of(trials, method)
+    # The line has given the warnings.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        channel_map = fit_channel_map(
+            trials.scores,
+            trials.labels,
+            sides.for_map,
+            sides.for_map,
+            tuple(trials.pairs.T),
+            weights=trials.weights,
+            penalty=_PENALTY / n_speakers,
+        )
+    strangers = centre_and_spread(trials.scores[trials.is_whole & ~trials.labels])
+    evidence = replace(evidence, map=channel_map, strangers=strangers)
+    return BackEnd(back_end.scorers, weights, "calibrated", line, n_speakers, evidence)
 
 
-def _widened(
-    subspace: ChannelSubspace, copies: Array, originals: Array, scenes: Array, rank: int
-) -> ChannelSubspace:
-    """The sessions' subspace, and after it the directions of the scenes that it lacks."""
-    shifts, voices = (
-        (project(subspace, side) - subspace.origin) * subspace.scale for side in (copies, originals)
+def line_of(trials: HeldOut, method: str) -> Calibration:
+    """The calibration of the score alone, on whole recordings."""
+    whole = trials.where(trials.is_whole)
+    fit = fit_logistic if method == "logistic" else partial(fit_supervised, model=method)
+    return fit(whole.scores, whole.labels)
+
+
+def centre_and_spread(scores: Array) -> tuple[float, float]:
+    """The median, and the spread below it, where no unknown target lies."""
+    low, median = np.quantile(scores, [0.16, 0.5]).tolist()
+    return median, median - low
+
+
+def without_wrong_labels(trials: HeldOut, pool: Voices, labels: Labels) -> HeldOut:
+    """Less the recordings that score against their own speaker as strangers do, with a warning."""
+    whole = trials.where(trials.is_whole)
+    rows = wrongly_labelled(whole.scores, whole.labels, whole.recordings[:, 0])
+    message = "sounds unlike its speaker's other recordings, and is left out; check its label"
+    warn_of(
+        [
+            Doubt(str(pool.names[x]), "recording", int(labels.positions[x]), "label", message, True)
+            for x in rows
+        ]
     )
-    # A short copy stays near the UBM, so its plain difference from its original is mostly speaker.
-    shifts -= voices * (np.vecdot(shifts, voices) / (np.vecdot(voices, voices) + 1e-30))[:, None]
-    more = channel_basis(shifts, scenes, min(rank, len(shifts.T) - subspace.rank - 1))
-    variances = np.r_[subspace.variances, np.mean((shifts @ more) ** 2, axis=0)]
-    return replace(subspace, basis=np.c_[subspace.basis, more], variances=variances)
+    return trials.where(np.all(~np.isin(trials.recordings, rows), axis=1))
+
+
+def _subspaces(
+    back_end: BackEnd, pool: Voices, labels: Labels, folds: Array
+) -> tuple[Callable[[Array], Evidence], Sides, Array]:
+    """The channels and the whitening of any recordings; and each voice as other folds see it."""
+    descriptors, is_whole = describe(back_end.scorers, pool.items), pool.scenes == WHOLE
+
+    def evidence_on(is_used: Array, usual: float = 0) -> Evidence:
+        is_own, nuisance = is_used[pool.recordings], nuisance_of(pool, descriptors, labels, is_used)
+        centre = descriptors[is_own & is_whole].mean(axis=0, dtype=float)
+        channels: Any = np.empty((len(centre), 0)) if nuisance is None else nuisance.inside.matrix
+        if nuisance is not None and VECTORS not in pool.items:
+            is_copy = is_own & ~is_whole
+            channels = _regressed(descriptors[is_copy] - centre, pool.scenes[is_copy], channels)
+        squares = np.sum(((descriptors[is_own] - centre) @ channels) ** 2, axis=1)
+        channels = channels / np.sqrt(squares.mean() + 1e-30)
+        # With their mirror images, the descriptors have the centre as their mean.
+        both = np.vstack([descriptors[is_own] - centre, centre - descriptors[is_own]])
+        whitening = fit_whitening(both, shrinkage=_SHRINKAGE).matrix / np.exp(usual / 2)
+        return Evidence(None, centre, channels.astype("f4"), whitening.astype("f4"))
+
+    parts, order = [], []
+    for fold in np.unique(folds[pool.recordings]):
+        inside = np.flatnonzero(folds[pool.recordings] == fold)
+        evidence = evidence_on((folds != fold) | (len(inside) == len(pool)))
+        parts.append(evidence.sides(pool.measures[inside], descriptors[inside], ()))
+        order.append(inside)
+    unseen = Sides.join(parts)
+    # The whitening is scaled so that the median novelty of unseen recordings is 0.
+    unseen.measures["novelty"][:] -= (usual := np.nanmedian(unseen.measures["novelty"]))
+    return partial(evidence_on, usual=usual), unseen, is_whole[np.concatenate(order)]
+
+
+def _regressed(centred: Array, scenes: Array, basis: Array) -> Array:
+    """The matrix that best tells a descriptor's scene, as a place in the subspace.
+
+    Frames' correlations vary by chance within it too, which a projection would take for a channel.
+    """
+    _, places = np.unique(scenes, return_inverse=True)
+    means = np.array([centred[scenes == scene].mean(axis=0) for scene in np.unique(scenes)]) @ basis
+    scatter = centred.T @ centred
+    ridge = scatter.diagonal().mean() * np.eye(len(scatter))
+    matrix = np.linalg.solve(scatter + ridge, centred.T @ means[places])
+    # The weaker directions are lifted half way to the first.
+    return matrix / np.sqrt((centred @ matrix).std(axis=0) + 1e-12)
+
+
+def _limited(evidence: Evidence, unseen: Sides, is_whole: Array) -> Evidence:
+    """With limits that nearly all unseen recordings keep: the whole ones, and their copies too."""
+
+    def limits(rows: Array) -> Iterator[Limit]:
+        novelty, lost, channel, seconds = (unseen.measures[name][rows] for name in _LIMITED)
+        if (shortest := _SHORTER * float(np.quantile(seconds, 1 - _WITHIN))) > 0:
+            yield Limit("duration", "speech_seconds", shortest, shortest / 2)
+        median, upper, highest = np.nanquantile(novelty, [0.5, 0.84, _WITHIN]).tolist()
+        # Few recordings do not show their tail, and a few stray ones must not stretch it.
+        start = float(np.clip(highest, *(median + (upper - median) * np.array([3, 5]))))
+        yield Limit("unfamiliar", "novelty", start, start + _NOVELTY_WIDTH)
+        if (most := float(np.quantile(lost, _WITHIN))) >= 0:
+            yield Limit("bandwidth", "lost_band", most + _BAND_WIDTH, most + 2 * _BAND_WIDTH)
+        if is_whole[rows].all() and (most := float(np.quantile(channel, _WITHIN))) > 0:
+            yield Limit("unfamiliar", "channel", 1.5 * most, 3 * most)
+
+    wide, narrow = tuple(limits(is_whole | True)), tuple(limits(is_whole))
+    least = min([LEAST_SPEECH, *(limit.start for limit in narrow if limit.condition == "duration")])
+    return replace(evidence, limits=wide, narrow_limits=narrow, least_speech=least)
+
+
+def _fusion_weights(trials: HeldOut) -> Array:
+    """The slopes of a logistic regression, none negative; or else the better part alone."""
+    whole, parts = trials.where(trials.is_whole), np.eye(trials.scores.shape[1])
+    if len(parts) == 1:
+        return parts[0]
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        line = fit_logistic(trials.scores, trials.labels, weights=trials.weights)
+    slopes = np.maximum(line.slope, 0)
+    candidates = [*parts, slopes / slopes.sum()] if slopes.any() else list(parts)
+    costs = np.array([min_cllr(whole.scores @ weights, whole.labels) for weights in candidates])
+    costs[len(parts) :] /= 1 - _LEAST_GAIN
+    return candidates[costs.argmin()]

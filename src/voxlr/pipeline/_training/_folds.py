@@ -1,117 +1,127 @@
-"""Cross-validation: each fold's speakers and scenes, as scorers fitted on the others see them."""
+"""Cross-validation: the trials of each fold, as a back end fitted on the others sees them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from voxlr._core import Array, Assessment
-from voxlr._stats import Novelty
-from voxlr.pipeline import _score
-from voxlr.pipeline._conditions import LEAST_SPEECH, Familiar, sureness
-from voxlr.pipeline._score import ByGender
-from voxlr.pipeline._training._fit import BackEnd
-from voxlr.pipeline._training._probes import Probes
-from voxlr.pipeline._training._roles import Labels, deal_folds
-from voxlr.pipeline._training._scenes import copy
-from voxlr.pipeline._training._trials import Pool, Scored, score_pool
+from voxlr._core import Array
+from voxlr.pipeline._back_end import BackEnd
+from voxlr.pipeline._evidence import Sides
+from voxlr.pipeline._scorers._by_gender import ubms_of
+from voxlr.pipeline._training._copies import CUT, WHOLE
+from voxlr.pipeline._training._labels import LEAST_SPEAKERS, Labels, codes
+from voxlr.pipeline._voices import Voices, Work
 
-NOVELTY_FOLDS = 5
-# A calibration answers for recordings down to this share of the shortest that it saw.
-_SHORTER = 0.7
-# The harshest copies come from one or two scenes, which show nothing of others as harsh.
-_SUPPORTED = 0.95
+# The weight of trials that are whole, otherwise clean, within a scene, clean against a scene, and
+# across scenes.
+_SHARES = 0.15, 0.05, 0.6, 0.15, 0.05
+# Of each fold, kind and class, so many trials are drawn. Those of vectors cost far less.
+_MOST_TRIALS, _MOST_OF_VECTORS, _MOST_IN_GROUP = 3000, 10000, 10
 
 
-class Study(NamedTuple):
-    """The final scorers and conditions, and the trials of all folds.
+class HeldOut(NamedTuple):
+    """Trials, with each scorer's score. `pairs` are rows of `sides`; `recordings` are of labels.
 
-    `sides` has each fold's models, of which the first are its tests too, and its `varied` pairs.
+    A trial `is_whole` if it has two single recordings as they are.
     """
 
-    scorers: tuple[ByGender, ...]
-    conditions: Familiar
-    whole: Scored
-    varied: Scored
-    strangers: list[Array]
-    sides: list[tuple[Assessment, tuple[Array, Array]]]
+    scores: Array
+    labels: Array
+    weights: Array
+    pairs: Array
+    recordings: Array
+    is_whole: Array
 
-    @classmethod
-    def of(cls, back_end: BackEnd, labels: Labels, rows: Array, seed: int) -> Self:
-        rng, options, work = np.random.default_rng(seed), back_end.options, back_end.work
-        n_folds = max(round(1 / options.calibration_share), 2) if options else NOVELTY_FOLDS
-        speakers = deal_folds(labels, n_folds, rng)
-        if np.ptp(speakers[rows]) == 0:
-            raise ValueError("calibration needs two or more speakers; add some")
-        # Scorers that learn nothing need no speaker held out of them.
-        folds = speakers if options else np.zeros_like(speakers)
-        copies = None
-        if back_end.has_copies:
-            copies = copy(back_end.encoders, back_end.batch, labels, rows, folds[rows], seed, work)
-        scorers, pool = back_end.fit(None, copies), Pool.of(back_end, rows, copies)
-        descriptors = _score.describe(scorers, pool.items, None, work)
-        conditions, unseen = familiar(pool, descriptors, speakers[pool.origins])
-        shifts = descriptors - descriptors[rows.searchsorted(pool.origins)]
-        probes = Probes(pool, descriptors, shifts, copies.rank(shifts.shape[1]) if copies else 0)
-        centre, basis = probes.fit(np.ones(len(shifts), bool))
-
-        parts, sides, sizes = [], [], []
-        for fold in np.unique(folds[rows]):
-            is_inside = folds[pool.origins] == fold
-            inside = pool.take(np.flatnonzero(is_inside))
-            trials = score_pool(back_end.fit(folds != fold, copies), inside, labels, rng, work)
-            groups = trials.groups
-            described = _score.describe(scorers, inside.items, groups, work)
-            firsts = [group[0] for group in groups]
-            if options:
-                channel = probes.without(is_inside, described)
-            else:
-                channel = probes.without_own_scene(described, inside.scenes[firsts])
-            novelty = unseen(described, speakers[inside.origins[firsts]])
-            side = Assessment(inside.table(groups), np.ones(len(groups)), {}, novelty, channel)
-            parts.append(trials)
-            sides.append((side, trials.pairs))
-            sizes.append(np.nan_to_num(np.vecdot(channel, channel)))
-        harsh = tuple(np.quantile(np.concatenate(sizes), [_SUPPORTED, 1]).tolist())
-        conditions = replace(
-            conditions, centre=centre, basis=basis if basis.size else None, harsh=harsh
-        )
-        whole = Scored.join([trials.whole for trials in parts])
-        varied = Scored.join([trials.varied for trials in parts])
-        strangers = [trials.strangers for trials in parts if len(trials.strangers)]
-        return cls(scorers, conditions, whole, varied, strangers, sides)
-
-    def fields(self, weights: Array) -> dict[str, Any]:
-        """Those of a system, for a fusion with these weights."""
-        strangers = None
-        if self.strangers:
-            quantiles = [np.quantile(scores @ weights, [0.16, 0.5]) for scores in self.strangers]
-            low, median = np.mean(quantiles, axis=0).tolist()
-            strangers = median, median - low
-        return {
-            "_scorers": self.scorers,
-            "_conditions": replace(self.conditions, strangers=strangers),
-        }
+    def where(self, mask: Any) -> Self:
+        return type(self)(*(values[mask] for values in self))
 
 
-def familiar(
-    pool: Pool, descriptors: Array, folds: Array
-) -> tuple[Familiar, Callable[[Array, Array], Array]]:
-    """What a calibration on this pool can answer for, and `Novelty.by_folds`'s view of vectors."""
+def held_out(
+    pool: Voices,
+    labels: Labels,
+    folds: Array,
+    fitted_on: Callable[[Array], BackEnd],
+    rng: np.random.Generator,
+    work: Work,
+) -> tuple[HeldOut, Sides] | None:
+    """Trials among the rows of a pool, and their sides; or None, if a class has no trial."""
+    parts, sides = [], list[Sides]()
+    for fold in np.unique(folds[pool.recordings]):
+        back_end = fitted_on((folds != fold) | (np.ptp(folds) == 0))
+        for population in np.unique(labels.populations[folds == fold]):
+            is_inside = (folds == fold) & (labels.populations == population)
+            inside = pool[is_inside[pool.recordings]]
+            for trials, own in _trials_in(back_end, inside, labels, rng, work):
+                n_before = sum(len(side.trust) for side in sides)
+                parts.append(trials._replace(pairs=trials.pairs + n_before))
+                sides.append(own)
+    if not parts:
+        return None
+    return HeldOut(*map(np.concatenate, zip(*parts, strict=True))), Sides.join(sides)
 
-    def of(rows: Array) -> tuple[Familiar, Callable[[Array, Array], Array]]:
-        novelty, unseen = Novelty.by_folds(
-            descriptors[rows], folds[rows], sureness(pool.seconds[rows])
-        )
-        shortest = _SHORTER * float(np.nan_to_num(np.quantile(pool.seconds[rows], 0.01)))
-        return Familiar(shortest=shortest, novelty=novelty), unseen
 
-    whole, unseen = of(pool.is_whole)
-    least = min(whole.shortest or LEAST_SPEECH, LEAST_SPEECH)
-    if pool.is_whole.all():
-        return replace(whole, least_speech=least), unseen
-    everything, unseen = of(np.ones(len(folds), bool))
-    return replace(everything, least_speech=least, whole=whole), unseen
+def _trials_in(
+    back_end: BackEnd, voices: Voices, known: Labels, rng: np.random.Generator, work: Work
+) -> Iterator[tuple[HeldOut, Sides]]:
+    """Within a gender and across sessions, unless the population has too few speakers for that."""
+    if len(voices) == 0:
+        return
+    labels, count = known.take(voices.recordings), len(voices)
+    is_own = known.populations == labels.populations[0]
+    has_sessions = is_own.all() or known.take(is_own).recurs.sum() >= LEAST_SPEAKERS
+    units = labels.sessions if has_sessions else voices.recordings
+    groups = [*np.arange(count)[:, None], *_groups(voices.scenes, labels.speakers, units, rng)]
+    firsts = np.array([group[0] for group in groups])
+    given = None if labels.genders is None else labels.genders[firsts]
+    models = back_end.enrol(voices, groups, given, work)
+    genders = codes(models.genders if given is None else given)
+    is_trial = genders[:, None] == genders[:count]
+    is_trial &= np.array([~np.isin(units, units[group]) for group in groups])
+    is_target = labels.speakers[firsts, None] == labels.speakers
+
+    scenes = voices.scenes.clip(CUT)
+    is_same = scenes[firsts, None] == scenes
+    has_clean = (scenes[firsts, None] == CUT) | (scenes == CUT)
+    is_whole = (voices.scenes[firsts, None] == WHOLE) & (voices.scenes == WHOLE)
+    kinds = [is_whole, is_same & has_clean & ~is_whole, is_same & ~has_clean]
+    kinds += [~is_same & has_clean, ~is_same & ~has_clean]
+    most, picked, weights = _MOST_TRIALS if ubms_of(back_end.scorers) else _MOST_OF_VECTORS, [], []
+    for is_kind, share in zip(kinds, _SHARES, strict=True):
+        classes = [np.flatnonzero(is_trial & is_kind & (is_target == x)) for x in (False, True)]
+        # Both classes must meet each kind alike, or the kind itself would pass for evidence.
+        for cells in classes if all(map(len, classes)) else ():
+            picked.append(rng.choice(cells, min(len(cells), most, 10 * count), replace=False))
+            weights.append(np.full(len(picked[-1]), share * count / len(picked[-1])))
+    if not picked:
+        return
+    rows, columns = np.divmod(np.concatenate(picked), count)
+    members = np.concatenate(groups)
+    enrolled = replace(
+        voices[members], recordings=np.arange(len(groups)).repeat(list(map(len, groups)))
+    )
+    yield (
+        HeldOut(
+            np.transpose(back_end.layers(models, voices, (rows, columns), work)).astype(float),
+            is_target[rows, columns],
+            np.concatenate(weights),
+            np.c_[rows, columns],
+            voices.recordings[np.c_[firsts[rows], columns]],
+            is_whole[rows, columns] & (rows < count),
+        ),
+        back_end.model_sides(models, enrolled.totals(len(groups))),
+    )
+
+
+def _groups(
+    scenes: Array, speakers: Array, sessions: Array, rng: np.random.Generator
+) -> list[Array]:
+    """Enrolments of several recordings in one scene. Each leaves a session out, to be tested on."""
+    kinds, groups = codes(speakers * (np.ptp(scenes) + 1) + scenes), []
+    for rows in np.split(kinds.argsort(kind="stable"), np.bincount(kinds).cumsum()[:-1]):
+        if len(rest := rows[sessions[rows] != rng.choice(sessions[rows])]) > 1:
+            groups.append(rng.permutation(rest)[: rng.integers(2, _MOST_IN_GROUP + 1)])
+    return groups

@@ -1,9 +1,10 @@
-"""The two ways to make a system."""
+"""Training a system on a corpus."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -17,29 +18,28 @@ from voxlr._audio import (
     NotAudioError,
     as_recordings,
     as_sequence,
-    check_detector,
-    check_encoder,
     named,
 )
 from voxlr._core import Array, Seed, Stored, digest, makers_of
+from voxlr.embeddings import train_extractor
 from voxlr.features import FrontEnd
-from voxlr.gmm import GMM
-from voxlr.pipeline._conditions import Familiar
-from voxlr.pipeline._encode import Encoders, Work, given_vectors
-from voxlr.pipeline._normalize import Normalized
-from voxlr.pipeline._read import read
-from voxlr.pipeline._score import ALL, ByGender
+from voxlr.gmm import GMM, train_ubm
+from voxlr.pipeline._back_end import BackEnd
+from voxlr.pipeline._hearing import Encoders, given_vectors
+from voxlr.pipeline._inputs import Inputs
+from voxlr.pipeline._pretrained import detector_for, known_sounds
+from voxlr.pipeline._scorers._by_gender import ALL
 from voxlr.pipeline._system import System
-from voxlr.pipeline._training._calibration import calibrate
-from voxlr.pipeline._training._fit import BackEnd
+from voxlr.pipeline._training._calibrate import fit_anew
+from voxlr.pipeline._training._copies import as_pool
+from voxlr.pipeline._training._labels import LEAST_SPEAKERS, Labels, sample
 from voxlr.pipeline._training._options import ON_FRAMES, Options, as_seed
-from voxlr.pipeline._training._roles import Labels, sample
-from voxlr.pipeline._vector_scorers import Cosine
-from voxlr.speech import BuiltInDetector, NeuralDetector, load_detector
+from voxlr.pipeline._training._scorers import Trainer
+from voxlr.pipeline._training._sounds import fit_sounds
+from voxlr.pipeline._voices import Voices, Work
 
 # Up to this many recordings calibrate: with labels, with labels and frames, and without labels.
 _MAX_LABELLED, _MAX_FRAMES, _MAX_UNLABELLED = 1500, 600, 3000
-_LEAST_SPEAKERS = 4
 
 
 def train(
@@ -48,6 +48,8 @@ def train(
     *,
     sessions: ArrayLike | None = None,
     genders: ArrayLike | None = None,
+    populations: ArrayLike | None = None,
+    sounds: Sequence[Any] | None = None,
     encoder: str | Encoder | None = None,
     detector: Detector | Literal["auto"] | None = "auto",
     front_end: FrontEnd | None = None,
@@ -88,6 +90,12 @@ def train(
     genders : (recordings,), optional
         With them, the calibration is for trials within a gender, and "lr" and "svm" get a UBM, a
         subspace and cohorts for each.
+    populations : (recordings,), optional
+        Each recording's corpus or language. Strangers in a trial share one, vectors lose the
+        directions in which they differ, and the calibration meets each as a new one.
+    sounds : sequence of recordings, optional
+        Sounds that are no speech. A system with a network learns to tell them from voices. With the
+        network of `pretrained`, it knows that already.
     encoder : None, "ivector", Network, Function or "vectors"
         None is the frames of `front_end`. "vectors" takes ready embeddings, (recordings, D). A
         store of embeddings brings its own network.
@@ -141,7 +149,7 @@ def train(
 
     See Also
     --------
-    from_network : A system that needs no corpus.
+    pretrained, from_network : Systems that need no corpus.
     System.calibrate : Calibrate it for other conditions.
 
     References
@@ -181,88 +189,89 @@ def train(
         raise ValueError(
             "front_end and ubm are for frames, which this system has none of; drop them"
         )
+    if sounds is not None and not isinstance(options.encoder, Encoder):
+        raise ValueError(
+            "sounds are told apart by a network; give one as the encoder, or drop them"
+        )
     count = len(as_sequence(recordings, "recordings"))
-    labels = Labels.of(recordings, count, speakers, sessions, genders)
+    labels = Labels.of(recordings, count, speakers, sessions, genders, populations)
     ubms, seed = _checked_ubms(options, labels, ubm), as_seed(rng)
     work = Work(n_jobs=n_jobs, progress=progress)
 
     encoders = _encoders_for(options, recordings, front_end or stored.get(FRAMES), detector)
-    batch = read(recordings, encoders).encode(work)
-    for row in batch.errors:
-        # An array that cannot be read is the program's own fault.
-        is_unread = np.isnan(batch.quality["speech_seconds"][row])
-        if is_unread and (
-            len(batch.errors) == len(batch) or not (batch.audio and batch.audio[row].file)
-        ):
-            raise named(batch.errors[row], batch.names[row])
-    back_end = BackEnd.trained(options, encoders, labels.usable(batch), labels, ubms, seed, work)
-    fields: dict[str, Any] = {}
-    if options.calibration is not None:
-        fields = calibrate(back_end, _for_calibration(options, back_end), options.calibration, seed)
-    encoders, scorers = back_end.encoders, fields.get("_scorers") or back_end.fit()
-    return replace(_system(digest((encoders, scorers)), encoders, scorers), **fields)
+    if sounds is None:
+        encoders = replace(encoders, sounds=known_sounds(encoders.network))
+    voices, labels = labels.usable(_heard(recordings, encoders, work))
+    encoders, ubms = _with_ubms(options, encoders, voices, labels, ubms, seed, work)
+    if encoders.extractor is not None:
+        voices = encoders.finished(voices, work)
+
+    trainer_for = partial(Trainer, options, ubms, seed, work, labels=labels)
+    trainer = trainer_for(pool := as_pool(voices))
+    if options.calibration is None:
+        back_end = BackEnd.of(trainer(labels.are(ALL)))
+    else:
+        rows, n_folds = _for_calibration(trainer), max(round(1 / calibration_share), 2)
+        how = options.calibration, seed, work
+        back_end, pool = fit_anew(encoders, voices, labels, rows, trainer_for, n_folds, *how)
+    if sounds is not None:
+        learned = fit_sounds(encoders, sounds, pool.items[VECTORS], seed, work)
+        encoders = replace(encoders, sounds=learned)
+    identity = digest((encoders, back_end.scorers))
+    return System(identity[:8], (identity,), encoders, back_end)
 
 
-def from_network(
-    network: Encoder, *, detector: Detector | Literal["auto"] | None = "auto"
-) -> System:
-    """A system that scores a network's embeddings by their plain cosine. It needs no corpus.
-
-    It scores at once, and `System.calibrate` adds LLRs.
-
-    Parameters
-    ----------
-    network : Network or Function
-        From `voxlr.embeddings.load_network` or `~voxlr.embeddings.from_function`.
-    detector : "auto", NeuralDetector or None
-        What finds the speech. "auto" is `voxlr.speech.load_detector`, and None is the built-in one.
-
-    Returns
-    -------
-    system : System
-        With no calibration.
-
-    See Also
-    --------
-    train : Centres and calibrates in one call.
-    """
-    check_encoder(network, "network")
-    encoders = Encoders(False, _detector(detector, has_network=True), network=network)
-    scorers = (ByGender("cosine", {ALL: Normalized(Cosine())}),)
-    return _system(_plain_digest(encoders), encoders, scorers)
+def _heard(recordings: Any, encoders: Encoders, work: Work) -> Voices:
+    voices = Inputs.of(recordings, encoders).hear(work)
+    # An array that cannot be read is the program's own fault.
+    for row in np.flatnonzero(~voices.is_usable & np.isnan(voices.seconds)):
+        if not (voices.audio and voices.audio[row].file):
+            raise named(voices.failures[row], voices.names[row])
+    return voices
 
 
-def _system(identity: str, encoders: Encoders, scorers: tuple[ByGender, ...]) -> System:
-    weights = np.full(len(scorers), 1 / len(scorers))
-    return System(identity[:8], None, encoders, scorers, identity, weights, None, Familiar())
+def _with_ubms(
+    options: Options,
+    encoders: Encoders,
+    voices: Voices,
+    labels: Labels,
+    given: Mapping[str, GMM],
+    seed: int,
+    work: Work,
+) -> tuple[Encoders, dict[str, GMM]]:
+    """The extractor, and each gender's UBM. These learn no speaker, so all folds share them."""
+
+    def ubm_for(gender: str) -> GMM:
+        frames, known = voices.items[FRAMES][labels.are(gender)], {**given, **ubms}
+        return known.get(gender) or train_ubm(frames, options.n_components, rng=seed, **work)
+
+    ubms: dict[str, GMM] = {}
+    if set(options.scorers) & set(ON_FRAMES):
+        genders = [ALL] if labels.genders is None else np.unique(labels.genders).tolist()
+        ubms = {gender: ubm_for(gender) for gender in genders}
+    if options.encoder == "ivector":
+        frames, rank = voices.items[FRAMES], options.dimension
+        extractor = train_extractor(ubm_for(ALL), frames, rank=rank, rng=seed, **work)
+        encoders = replace(encoders, extractor=extractor)
+    return encoders, ubms
 
 
-def _plain_digest(encoders: Encoders) -> str:
-    """Part of the format: people save their models, and make this system anew in each release."""
-    normalizer = "normalizer", dict.fromkeys(("kind", "top", "z_cohort", "t_cohort"))
-    branch = "branch", {"scorer": ("cosine", {"steps": ()}), "normalizer": normalizer}
-    scorer = "by-gender", {"name": "cosine", "branches": {ALL: branch}}
-    parts = {"encoders": [("network", {"network": encoders.network})], "scorers": [scorer]}
-    if encoders.detector is not None and not isinstance(encoders.detector, NeuralDetector):
-        parts["detector"] = [encoders.detector.id]
-    return digest(("engine", parts))
-
-
-def _for_calibration(options: Options, back_end: BackEnd) -> Array:
+def _for_calibration(trainer: Trainer) -> Array:
     """A sample of the rows. Without speakers there are no folds, so it keeps out of the cohorts."""
-    rows, labels = np.arange(len(back_end.batch)), back_end.labels
-    size = _MAX_FRAMES if back_end.ubms else _MAX_LABELLED
-    if not options.has_labels:
+    labels, rows = trainer.labels, np.arange(len(trainer.labels))
+    size = round(
+        (_MAX_FRAMES if trainer.ubms else _MAX_LABELLED) * np.sqrt(labels.populations.max() + 1)
+    )
+    if not labels.is_labelled:
         size = _MAX_UNLABELLED
-        for name in options.scorers:
-            for gender in back_end.ubms if name in ON_FRAMES else [ALL]:
-                cohorts = back_end.cohorts(name, back_end.members(gender))
+        for name in trainer.options.scorers:
+            for gender in trainer.ubms if name in ON_FRAMES else [ALL]:
+                cohorts = trainer.cohorts(name, np.flatnonzero(labels.are(gender)))
                 rows = np.setdiff1d(rows, np.r_[cohorts.z, cohorts.t])
     if len(rows) < 2:
         raise ValueError("the cohorts leave no recordings to calibrate on; lower cohort_size")
-    return rows[
-        sample(labels.owners[rows], labels.visits[rows], size, np.random.default_rng(back_end.seed))
-    ]
+    rng = np.random.default_rng(trainer.seed)
+    return rows[sample(labels.speakers[rows], labels.sessions[rows], size, rng)]
 
 
 def _encoders_for(
@@ -279,15 +288,8 @@ def _encoders_for(
         return Encoders(True)
     if detector == "auto" and isinstance(items, Stored) and items.detector is not None:
         detector = items.detector
-    detector = _detector(detector, has_network=network is not None)
+    detector = detector_for(detector, has_network=network is not None)
     return Encoders(options.uses_frames, detector, front_end, network)
-
-
-def _detector(detector: Any, *, has_network: bool) -> Detector:
-    if detector == "auto":
-        detector = load_detector() if has_network else None
-    check_detector(detector)
-    return detector or BuiltInDetector()
 
 
 def _first_rate(recordings: Any) -> int | None:
@@ -311,20 +313,20 @@ def _checked_ubms(
 ) -> Mapping[str, GMM]:
     """The given UBMs by gender. What the labels cannot support is refused before the long work."""
     genders = labels.genders if set(options.scorers) & set(ON_FRAMES) else None
-    genders = np.full(len(labels.sessions), ALL) if genders is None else genders
+    genders = np.full(len(labels), ALL) if genders is None else genders
     names = np.unique(genders).tolist()
     for gender in names:
         own = labels.take(np.flatnonzero(genders == gender))
-        count, highest = own.recurs.sum(), len(own.owners) - len(own.recurs)
-        if options.has_labels and options.calibration is not None and count < _LEAST_SPEAKERS:
+        count, highest = own.recurs.sum(), len(own) - len(set(own.speakers))
+        if options.has_labels and options.calibration is not None and count < LEAST_SPEAKERS:
             raise ValueError(
-                f"calibration needs {_LEAST_SPEAKERS} or more speakers with several sessions for "
+                f"calibration needs {LEAST_SPEAKERS} or more speakers with several sessions for "
                 f"{gender!r}, not {count}; add some, or pass calibration=None"
             )
         if options.rank > highest and any(map(options.compensations.get, ON_FRAMES)):
             raise ValueError(
                 f"rank is {options.rank}, but the highest possible rank is {highest} with the "
-                f"{len(own.owners)} recordings for {gender!r}; lower it, add speakers with several "
+                f"{len(own)} recordings for {gender!r}; lower it, add speakers with several "
                 "recordings, or pass compensation=None"
             )
     if ubm is None or isinstance(ubm, GMM):

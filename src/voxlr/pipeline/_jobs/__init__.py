@@ -1,0 +1,1 @@
+"""What a system does with its models and recordings, one job in each file."""

@@ -1,0 +1,1 @@
+"""The scorers of vectors and of frames, with their normalisation, by gender."""
