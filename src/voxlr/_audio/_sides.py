@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
+import scipy
 
 from voxlr._audio._channels import Sound
 from voxlr._audio._echo import as_sides, frame_powers, without_linear_echo
@@ -37,7 +37,7 @@ def side_of(sound: Sound, spans: Array) -> int:
         return channels[0]
     peaks = levels.max(axis=1, keepdims=True)
     floors = np.maximum(np.quantile(levels, 0.05, axis=1, keepdims=True), peaks - _MOST_RANGE)
-    levels = maximum_filter1d(levels, 3, axis=1)
+    levels = scipy.ndimage.maximum_filter1d(levels, 3, axis=1)
     activity = (levels - floors).clip(0) / np.maximum(peaks - floors, _LEAST_RANGE)
     # A few frames outside the turns are their blurred edges, and say little.
     outside = activity[:, ~is_inside].sum(axis=1) / (np.sum(~is_inside) + 10)

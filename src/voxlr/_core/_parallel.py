@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
+import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
+from importlib import import_module
 from itertools import chain, islice
 from math import ceil
 from numbers import Integral
+from operator import call
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs, wrap_non_picklable_objects
-from joblib.parallel import get_active_backend
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
@@ -51,9 +52,11 @@ def map_chunks(
     size = max(1, min(ceil(len(items) / n_chunks), _MAX_CHUNK_SIZE))
     starts = range(0, len(items), size)
     tasks = (partial(_run, os.getpid(), function, items[start : start + size]) for start in starts)
-    n_workers = effective_n_jobs(n_jobs)
+    # joblib is slow to import, and a program that has not done so has set no backend.
+    is_plain = n_jobs in (None, 1) and "joblib" not in sys.modules
+    n_workers = 1 if is_plain else import_module("joblib").effective_n_jobs(n_jobs)
     with threadpool_limits(1) if n_workers > 1 else nullcontext():
-        outcomes = _outcomes(tasks, n_workers, processes)
+        outcomes = map(call, tasks) if is_plain else _outcomes(tasks, n_workers, processes)
         for (result, raised), start in zip(outcomes, starts, strict=True):
             for warning in raised:
                 warn(*warning)
@@ -63,6 +66,9 @@ def map_chunks(
 
 def _outcomes(tasks: Iterator[Callable[[], T]], n_workers: int, processes: bool) -> Iterator[T]:
     """Run the tasks on the active backend, and yield their results in order."""
+    from joblib import Parallel, delayed, wrap_non_picklable_objects
+    from joblib.parallel import get_active_backend
+
     backend, _ = get_active_backend()
     # Bound into the function, data travels with its task. As an argument, Dask would scatter it to
     # one worker, and lose it with that worker.

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csc_array
+import scipy
 
 from voxlr._core import Array, one_blas_thread
 from voxlr._mixture._checks import Mixture
@@ -157,5 +157,5 @@ def _sparse_posteriors(joints: Array, peaks: Array, matters: Array) -> tuple[Any
     counts = np.diff(pointers)
     values = np.exp(joints.take(cells) - peaks.repeat(counts))
     components = cells - row_starts[:-1].repeat(counts)
-    matrix = csc_array((values, components, pointers), shape=joints.shape[::-1])
+    matrix = scipy.sparse.csc_array((values, components, pointers), shape=joints.shape[::-1])
     return matrix, np.add.reduceat(values, pointers[:-1])

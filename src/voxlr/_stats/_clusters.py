@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.special import logit
 
-from voxlr._core import Array
+from voxlr._core import Array, special
 from voxlr._stats._share import likeliest_share
 from voxlr._stats._vectors import row_blocks
 
@@ -28,7 +27,7 @@ def linked(llrs: Array, prior: float | None) -> Array:
         sample = llrs[:: 1 + count**2 // _MOST_PAIRS]
         prior = likeliest_share(sample[sample > -np.inf].astype(float), most=_MOST_PRIOR)
 
-    groups, sizes, odds = np.arange(count), np.ones(count), logit(prior)
+    groups, sizes, odds = np.arange(count), np.ones(count), special.logit(prior)
     closed, chain = np.zeros(count, llrs.dtype), list[int]()
     while chain or not closed.all():
         chain = chain or [int(closed.argmax())]

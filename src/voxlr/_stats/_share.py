@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.special import expit, logit
 
-from voxlr._core import Array
+from voxlr._core import Array, special
 
 _MOST_TRIALS = 1 << 20
 
@@ -24,6 +23,6 @@ def likeliest_share(llrs: Array, counts: Array | None = None, *, most: float = 0
     total = weights.sum() + 1 / most
 
     def surplus(share: float) -> float:
-        return (np.sum(weights * expit(llrs + logit(share))) + 1) / total - share
+        return (np.sum(weights * special.expit(llrs + special.logit(share))) + 1) / total - share
 
     return most if surplus(most) >= 0 else brentq(surplus, 0.5 / total, most)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array
 
 from voxlr._core import Array, as_array, as_ids, check_count, one_blas_thread
 
@@ -88,7 +88,7 @@ class SpeakerScatter:
         means = np.zeros((len(counts), vectors.shape[1]))
         for rows in row_blocks(*vectors.shape):
             present, local = np.unique(codes[rows], return_inverse=True)
-            members = csr_array((np.ones(len(local)), (local, np.arange(len(local)))))
+            members = scipy.sparse.csr_array((np.ones(len(local)), (local, np.arange(len(local)))))
             means[present] += members @ vectors[rows]
         means /= counts[:, None]
         return cls(counts, means, _scatter(vectors, means, codes))

@@ -17,9 +17,8 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import digamma, logsumexp, ndtr, ndtri, polygamma
 
-from voxlr._core import Array, one_blas_thread
+from voxlr._core import Array, one_blas_thread, special
 from voxlr.calibration._histogram import UNLABELLED, Histogram
 
 # The prior. The share is even in its log, and d is even, from an EER of about 30 % to none. Real
@@ -58,9 +57,11 @@ class _Mixtures:
 
     def places(self, tails: Array) -> Array:
         """The z that each fraction of the scores lies above, (draws, fractions), by bisection."""
-        z, step = np.tile(10 - ndtri(tails), (len(self.share), 1)), 6.0
+        z, step = np.tile(10 - special.ndtri(tails), (len(self.share), 1)), 6.0
         for _ in range(18):
-            above = (1 - self.share) * ndtr(-z) + self.share * ndtr((self.gap - z) / self.width)
+            above = (1 - self.share) * special.ndtr(-z) + self.share * special.ndtr(
+                (self.gap - z) / self.width
+            )
             z += np.where(above > tails, step, -step)
             step /= 2
         return z
@@ -73,13 +74,13 @@ def binormal_posterior(histogram: Histogram, n_scores: float) -> Posterior:
     ranks, scores = _ranked(histogram, n_scores)
     tails, counts = (ranks - 3 / 8) / (n_scores + 1 / 4), -np.diff(ranks)
     # A spacing over m scores is gamma distributed, which gives its log this bias and variance.
-    spacings = np.log(np.diff(scores)) - digamma(counts) + np.log(counts)
-    variances = polygamma(1, counts) + _LEAST_ERROR**2
+    spacings = np.log(np.diff(scores)) - special.digamma(counts) + np.log(counts)
+    variances = special.polygamma(1, counts) + _LEAST_ERROR**2
     logs = _log_likelihoods(prior.places(tails), spacings, variances)
-    logs -= _log_likelihoods(-ndtri(tails)[None], spacings, variances)
+    logs -= _log_likelihoods(-special.ndtri(tails)[None], spacings, variances)
 
     # Evenly spaced draws from the posterior, so that the result varies smoothly with the scores.
-    weights = np.exp(logs - logsumexp(logs))
+    weights = np.exp(logs - special.logsumexp(logs))
     kept = np.unique(weights.cumsum().searchsorted((np.arange(_N_KEPT) + 0.5) / _N_KEPT))
     weights = np.maximum(weights[kept], 1 / _N_KEPT)
     weights /= weights.sum()
@@ -87,7 +88,7 @@ def binormal_posterior(histogram: Histogram, n_scores: float) -> Posterior:
     return Posterior(
         weights @ _classes(likely, histogram),
         float(np.exp(weights @ np.log(likely.share[:, 0]))),
-        float(logsumexp(logs) - np.log(len(logs))),
+        float(special.logsumexp(logs) - np.log(len(logs))),
     )
 
 
@@ -97,7 +98,7 @@ def _prior() -> _Mixtures:
     steps = 1.2207440846 ** -np.arange(1, 4)
     share, gap, width = (0.5 + steps[:, None, None] * np.arange(_N_DRAWS)[:, None]) % 1
     gap = _GAPS[0] + gap * (_GAPS[1] - _GAPS[0])
-    width = np.exp(_LOG_WIDTH_PER_GAP * gap + _LOG_WIDTH_STD * ndtri(width))
+    width = np.exp(_LOG_WIDTH_PER_GAP * gap + _LOG_WIDTH_STD * special.ndtri(width))
     return _Mixtures(_SHARES[0] * (_SHARES[1] / _SHARES[0]) ** share, gap, width)
 
 
@@ -113,7 +114,10 @@ def _ranked(histogram: Histogram, n_scores: float) -> tuple[Array, Array]:
         if not points or np.arcsinh(points[-1]) - np.arcsinh(point) > 2 * histogram.step:
             ranks.append(rank)
             points.append(point)
-        rank = max(rank + 2, (n_scores + 1) * ndtr(ndtri(rank / (n_scores + 1)) + _RANK_STEP))
+        rank = max(
+            rank + 2,
+            (n_scores + 1) * special.ndtr(special.ndtri(rank / (n_scores + 1)) + _RANK_STEP),
+        )
     return np.array(ranks[::-1]), np.array(points[::-1])
 
 
@@ -129,13 +133,15 @@ def _log_likelihoods(z: Array, spacings: Array, variances: Array) -> Array:
         covariance = 100 + size**2 * kernel + np.diag(variances)
         distance = np.vecdot(slopes, np.linalg.solve(covariance, slopes[..., None])[..., 0])
         logs.append(-(np.linalg.slogdet(covariance)[1] + distance) / 2)
-    return logsumexp(logs, axis=0)
+    return special.logsumexp(logs, axis=0)
 
 
 def _classes(mixtures: _Mixtures, histogram: Histogram) -> Array:
     """Each class's weight at each point under each draw, (2, draws, points)."""
     weights = histogram.weights[UNLABELLED]
-    edges = ndtri((weights.cumsum()[:-1] / weights.sum()).clip(0, 1))
-    z = np.array([np.interp(edges, _DEVIATES, row) for row in mixtures.places(ndtr(-_DEVIATES))])
-    below = ndtr([z, (z - mixtures.gap) / mixtures.width])
+    edges = special.ndtri((weights.cumsum()[:-1] / weights.sum()).clip(0, 1))
+    z = np.array(
+        [np.interp(edges, _DEVIATES, row) for row in mixtures.places(special.ndtr(-_DEVIATES))]
+    )
+    below = special.ndtr([z, (z - mixtures.gap) / mixtures.width])
     return np.diff(below, prepend=0, append=1)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit, logit
 
-from voxlr._core import Array
+from voxlr._core import Array, special
 from voxlr._stats import Base, as_llrs, count_copies, nats_per, rank
 
 # The thresholds that Vergeer et al. try, in log10.
@@ -89,7 +88,7 @@ def level_off(llrs: Array, bounds: tuple[float, float]) -> Array:
     """
     a, b = np.exp(bounds[0]), np.exp(-bounds[1])
     lowest, highest = a / (1 - b), (1 - a) / b
-    levelled = np.log(lowest + (highest - lowest) * expit(llrs + logit(b)))
+    levelled = np.log(lowest + (highest - lowest) * special.expit(llrs + special.logit(b)))
     # Far out the curve is flat to rounding, where a trace of one that rises keeps the order.
     return (1 - _TIE_BREAK) * levelled + _TIE_BREAK * np.arctan(llrs)
 
@@ -99,8 +98,8 @@ def shrink(llrs: Array, confidence: float, share: float, fallback: Array | float
 
     `share` is the targets' share of the list. In the fallback, non-targets score like all of it.
     """
-    log_odds = llrs + logit(share)
+    log_odds = llrs + special.logit(share)
     # Each class's density over the list's.
-    target = confidence * expit(log_odds) / share + (1 - confidence) * np.exp(fallback)
-    nontarget = confidence * expit(-log_odds) / (1 - share) + (1 - confidence)
+    target = confidence * special.expit(log_odds) / share + (1 - confidence) * np.exp(fallback)
+    nontarget = confidence * special.expit(-log_odds) / (1 - share) + (1 - confidence)
     return np.log(target) - np.log(nontarget)

@@ -8,9 +8,8 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit
 
-from voxlr._core import Array, as_numbers, as_trials, check_finite, check_positive, freeze
+from voxlr._core import Array, as_numbers, as_trials, check_finite, check_positive, freeze, special
 from voxlr._stats import as_labelled, row_blocks
 
 # The measures of some recordings, (N, K), and their places in a channel subspace, (N, R).
@@ -208,7 +207,10 @@ def _minimise(scores: Array, design: Array, wanted: Array, shares: Array, penalt
 
     cost, slopes, llrs = at(weights := np.zeros(len(ridge)))
     for _ in range(_MAX_ITER):
-        jacobian, chances = np.c_[design * llrs[:, None], -design * slopes[:, None]], expit(llrs)
+        jacobian, chances = (
+            np.c_[design * llrs[:, None], -design * slopes[:, None]],
+            special.expit(llrs),
+        )
         gradient = (shares * (chances - wanted)) @ jacobian + ridge * weights
         hessian = jacobian.T * (shares * chances * (1 - chances)) @ jacobian + np.diag(ridge)
         step = np.linalg.solve(hessian, gradient)

@@ -12,9 +12,8 @@ from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import k0e, k1e
 
-from voxlr._core import Array, as_numbers, check_positive
+from voxlr._core import Array, as_numbers, check_positive, special
 
 
 @dataclass(frozen=True)
@@ -218,7 +217,7 @@ def nig_terms(
     that of the likelihood.
     """
     logs, phi, argument, bessel, exponent = _nig_terms(x, mu, log_delta, log_zeta, theta)
-    by_log_argument = argument * (1 - k0e(argument) / bessel) - 1
+    by_log_argument = argument * (1 - special.k0e(argument) / bessel) - 1
     pull, tanh = np.exp(log_zeta) * np.sinh(phi - theta), np.tanh(phi)
     by_phi = tanh * (by_log_argument - 1) - pull
     return logs, [
@@ -232,7 +231,7 @@ def nig_terms(
 def mixing_moments(density: NIG, x: Array) -> tuple[Array, Array]:
     """E[V | x] and E[1/V | x], for the variance V that the NIG mixes over (eq. 4)."""
     radius = np.hypot(density.delta, x - density.mu)
-    ratio = k0e(density.alpha * radius) / k1e(density.alpha * radius)
+    ratio = special.k0e(density.alpha * radius) / special.k1e(density.alpha * radius)
     return radius / density.alpha * ratio, density.alpha / radius * ratio + 2 / radius**2
 
 
@@ -241,7 +240,10 @@ def _nig_terms(x: Array, *parameters: float | Array) -> tuple[Array, ...]:
     phi = np.arcsinh((x - mu) * np.exp(-log_delta))
     alpha_delta, cosh = np.exp(log_zeta) * np.cosh(theta), np.cosh(phi)
     argument = alpha_delta * cosh
-    bessel, exponent = k1e(argument), -2 * np.exp(log_zeta) * np.sinh((phi - theta) / 2) ** 2
+    bessel, exponent = (
+        special.k1e(argument),
+        -2 * np.exp(log_zeta) * np.sinh((phi - theta) / 2) ** 2,
+    )
     logs = np.log(alpha_delta / np.pi) - log_delta + np.log(bessel) - np.log(cosh) + exponent
     return logs, phi, argument, bessel, exponent
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 
 from voxlr._core import Array, one_blas_thread
 from voxlr.calibration._densities import Gaussian
@@ -239,7 +239,7 @@ def _straightened(found: Fit, histogram: Histogram) -> Member:
     """The line that logistic regression would fit, if the fit's posteriors were the labels."""
     x = histogram.points
     classes = histogram.classes(found.llrs(x), found.share)
-    slope, offset = minimize(
+    slope, offset = scipy.optimize.minimize(
         lambda line: cross_entropy(classes, line[0] * x + line[1]),
         [1.0, 0.0],
         jac="3-point",

@@ -12,10 +12,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import OptimizeResult, minimize
-from scipy.special import expit, log_expit, logit
+import scipy
 
-from voxlr._core import Array, one_blas_thread
+from voxlr._core import Array, one_blas_thread, special
 from voxlr.calibration._families import Family, Pair
 from voxlr.calibration._histogram import TARGET, UNLABELLED, Histogram
 
@@ -51,11 +50,11 @@ def fit(
 ) -> Fit:
     """Climb from a start. Rounds of EM steps, then L-BFGS steps, go on until one gains nothing."""
     bounds = family.smooth_bounds if histogram.cells else family.bounds
-    likelihood = _Likelihood(family, histogram, np.array([*bounds, logit(share_bounds)]))
+    likelihood = _Likelihood(family, histogram, np.array([*bounds, special.logit(share_bounds)]))
     parameters = likelihood.pack(start, share)
     history = [-likelihood.cost(parameters)[0]]
 
-    def record(intermediate_result: OptimizeResult) -> None:
+    def record(intermediate_result: scipy.optimize.OptimizeResult) -> None:
         # Any real change is recorded, so that a step which lowered the likelihood would show.
         nonlocal parameters
         change = -intermediate_result.fun - history[-1]
@@ -71,8 +70,8 @@ def fit(
             # A step that a bound cut short is no EM step, and may lose.
             if -cost < history[-1] and likelihood.is_at_bound(step):
                 break
-            record(OptimizeResult(x=step, fun=cost))
-        minimize(
+            record(scipy.optimize.OptimizeResult(x=step, fun=cost))
+        scipy.optimize.minimize(
             likelihood.cost,
             parameters,
             jac=True,
@@ -84,7 +83,7 @@ def fit(
         if converged := bool(abs(history[-1] - before) < _TOLERANCE):
             break
     pair = family.pair(parameters[:-1])
-    return Fit(pair, float(expit(parameters[-1])), np.array(history), converged)
+    return Fit(pair, float(special.expit(parameters[-1])), np.array(history), converged)
 
 
 def likeliest(fits: Iterable[Fit]) -> Fit:
@@ -96,7 +95,7 @@ def likeliest(fits: Iterable[Fit]) -> Fit:
 
 def cross_entropy(classes: Array, llrs: Array, prior: float = 0.5) -> float:
     """The cost in bits of LLRs at points where the classes have these weights, (2, points)."""
-    log_odds = llrs + logit(prior)
+    log_odds = llrs + special.logit(prior)
     losses = np.vecdot(classes, np.logaddexp(0, [log_odds, -log_odds])) / classes.sum(axis=1)
     return float(losses @ [1 - prior, prior] / np.log(2))
 
@@ -110,7 +109,7 @@ class _Likelihood:
     bounds: Array
 
     def pack(self, pair: Pair, share: float) -> Array:
-        return np.clip([*self.family.pack(pair), logit(share)], *self.bounds.T)
+        return np.clip([*self.family.pack(pair), special.logit(share)], *self.bounds.T)
 
     def is_at_bound(self, parameters: Array) -> bool:
         return bool(np.isclose(parameters[:, None], self.bounds, rtol=0, atol=1e-9).any())
@@ -124,7 +123,7 @@ class _Likelihood:
         value, weights, unlabelled = self._expect(logs, parameters[-1])
         by_arguments = np.einsum("acp,cp->ca", slopes, weights)
         by_free = np.einsum("ca,caf->f", by_arguments, stepped.imag / _COMPLEX_STEP)
-        by_share = unlabelled[TARGET] - unlabelled.sum() * expit(parameters[-1])
+        by_share = unlabelled[TARGET] - unlabelled.sum() * special.expit(parameters[-1])
         return -value, -np.append(by_free, by_share)
 
     def em_step(self, parameters: Array) -> Array:
@@ -147,7 +146,7 @@ class _Likelihood:
             self.histogram.weights[:UNLABELLED],
             self.histogram.weights[UNLABELLED],
         )
-        joints = logs + log_expit([[-log_odds], [log_odds]])
+        joints = logs + special.log_expit([[-log_odds], [log_odds]])
         mixture = np.logaddexp(*joints)
         value = np.vdot(labelled, logs) + unlabelled @ mixture
         for mass, quadrature in self.histogram.cells:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from voxlr._core import Array
 from voxlr._stats import Labelled
@@ -31,8 +31,8 @@ class _Nodes:
 
     rows: Array
     total: Array
-    by_fold: csr_array
-    by_speaker: csr_array
+    by_fold: scipy.sparse.csr_array
+    by_speaker: scipy.sparse.csr_array
     folds: Array
 
     @classmethod
@@ -41,15 +41,17 @@ class _Nodes:
         below = np.floor(places).astype(int)
         used = np.unique(np.unique(below)[:, None] + _NEIGHBOURS)
         columns, fractions = used.searchsorted(below), places - below
-        by_fold = csr_array((folds.shape[1], len(used)))
+        by_fold = scipy.sparse.csr_array((folds.shape[1], len(used)))
         for node in _NEIGHBOURS:
             lagrange = np.ones(len(scores))
             for other in _NEIGHBOURS[node != _NEIGHBOURS]:
                 lagrange *= (fractions - other) / (node - other)
-            by_fold += csr_array((lagrange, (fold_of, columns + node)), by_fold.shape)
+            by_fold += scipy.sparse.csr_array((lagrange, (fold_of, columns + node)), by_fold.shape)
         # A fold of one speaker names that speaker twice, and counts once.
         counts = np.tile(np.where(folds[0] == folds[1], 0.5, 1), 2)
-        members = csr_array((counts, (folds.ravel(), np.tile(np.arange(folds.shape[1]), 2))))
+        members = scipy.sparse.csr_array(
+            (counts, (folds.ravel(), np.tile(np.arange(folds.shape[1]), 2)))
+        )
         rows = (_NATS * np.sinh(used[None] * _STEP) - line[0]) / line[1]
         return cls(rows, by_fold.sum(axis=0), by_fold, members @ by_fold, folds)
 

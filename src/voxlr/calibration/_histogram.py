@@ -6,9 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, logit
 
-from voxlr._core import Array
+from voxlr._core import Array, special
 
 NONTARGET, TARGET, UNLABELLED = range(3)
 _BLOCK = 1 << 16
@@ -50,8 +49,8 @@ class Histogram:
 
     def classes(self, llrs: Array, share: float) -> Array:
         """The unlabelled weight, shared between the classes by their posteriors, (2, points)."""
-        log_odds = (llrs + logit(share)).clip(-300, 300)
-        return self.weights[UNLABELLED] * expit([-log_odds, log_odds])
+        log_odds = (llrs + special.logit(share)).clip(-300, 300)
+        return self.weights[UNLABELLED] * special.expit([-log_odds, log_odds])
 
     def censored(self, edge: float, direction: int) -> Self:
         """Make one cell of the unlabelled scores below (-1) or above (+1) about `edge`."""

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from voxlr._core import Array, as_numbers, as_trials
 from voxlr._stats import WeightedScores, as_scored
@@ -44,10 +43,12 @@ class Ids:
         links, size = len(matches.scores), first_test + self.tests.max() + 1
         if links <= matches._present.sum():
             return 0
-        graph = coo_array(
+        graph = scipy.sparse.coo_array(
             (np.ones(links, bool), (matches.models, first_test + matches.tests)), (size, size)
         )
-        counts = np.bincount(connected_components(graph, directed=False)[1][matches.models])
+        counts = np.bincount(
+            scipy.sparse.csgraph.connected_components(graph, directed=False)[1][matches.models]
+        )
         return float(links**2 / (counts @ counts))
 
     def speakers_of_one_set(self, share: float) -> float:

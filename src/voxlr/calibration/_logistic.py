@@ -7,9 +7,8 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import logit
 
-from voxlr._core import Array, check_probability, warn
+from voxlr._core import Array, check_probability, special, warn
 from voxlr._stats import Labelled, as_labelled
 from voxlr.calibration._columns import column_names
 from voxlr.calibration._newton import ClassScores, Solution, solve
@@ -76,7 +75,7 @@ def fit_logistic(
     _check_direction(problem.groups)
     _warn_about(solution)
     slope = solution.line[1:] / problem.units
-    offset = float(solution.line[0] - logit(prior) - slope @ problem.centres)
+    offset = float(solution.line[0] - special.logit(prior) - slope @ problem.centres)
     if trials.scores.ndim == 1:
         return LogisticCalibration(float(slope[0]), offset, solution.converged)
     return LogisticCalibration(slope, offset, solution.converged, column_names(scores))
@@ -137,7 +136,7 @@ def regress(trials: Labelled, prior: float) -> tuple[Problem, Solution, Array]:
 
     is_wrong = np.zeros_like(is_real)
     for group, members, sign in zip(whole.groups, whole.classes, (1, -1), strict=True):
-        llrs = solution.line[0] - logit(prior) + solution.line[1:] @ group.rows
+        llrs = solution.line[0] - special.logit(prior) + solution.line[1:] @ group.rows
         is_wrong[members] = sign * llrs > 0
     if len(culprits := columns[is_sentinel & is_wrong & ~is_real]):
         return real, solution, culprits

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 
 from voxlr._core import Array, one_blas_thread
 from voxlr.calibration._binormal import Posterior
@@ -121,7 +121,7 @@ def _best_line(classes: Array, histogram: Histogram, start: RobustMap, highest: 
         slope, zero = np.exp(log_slope) / spread, middle + shift * spread
         return start._replace(slope=slope, zero=zero, bounds=(lowest, start.bounds[1]))
 
-    best = minimize(
+    best = scipy.optimize.minimize(
         lambda parameters: cross_entropy(classes, line(parameters).levelled(points)),
         [1.5, 0, -3],
         jac="3-point",

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import logit
 
-from voxlr._core import Array, as_numbers, check_finite, check_probability, freeze, warn
+from voxlr._core import Array, as_numbers, check_finite, check_probability, freeze, special, warn
 from voxlr._stats import Base, as_labelled, from_nats
 from voxlr.calibration._columns import by_name, column_names
 from voxlr.calibration._newton import ClassScores, loss, separates
@@ -194,7 +193,7 @@ def fit_quality(
         message = "the classes are separable, so the LLRs' size is a guess; add harder trials"
         warn(message, UnreliableCalibrationWarning)
     offsets, slopes = line[2:].reshape(2, -1) / units
-    offset = float(line[0] - logit(prior))
+    offset = float(line[0] - special.logit(prior))
     return QualityCalibration(
         line[1] / unit,
         offset,

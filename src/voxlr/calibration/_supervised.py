@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import logit
 
-from voxlr._core import check_choice, check_probability, warn
+from voxlr._core import check_choice, check_probability, special, warn
 from voxlr._stats import as_labelled
 from voxlr.calibration._families import FAMILIES, Pinned, chain_to, gaussian_pair, is_at_edge
 from voxlr.calibration._fitting import Fit, cross_entropy, fit, likeliest
@@ -126,7 +125,7 @@ def _check_against_logistic(model: str, found: Fit, histogram: Histogram) -> tup
     x, classes = histogram.points, histogram.weights[:UNLABELLED]
     prior = classes[1].sum()
     offset, slope = solve([ClassScores(x[None, w > 0], w[w > 0]) for w in classes], prior).line
-    offset -= logit(prior)
+    offset -= special.logit(prior)
     costs = [cross_entropy(classes, llrs) for llrs in (found.llrs(x), slope * x + offset)]
     if costs[0] - costs[1] <= (_MAX_CURVED_EXCESS if model == "nig" else _MAX_LINEAR_EXCESS):
         return model, found

@@ -9,8 +9,8 @@ from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logit
 
+from voxlr._core import special
 from voxlr.calibration._binormal import Posterior, binormal_posterior
 from voxlr.calibration._ensemble import Ensemble
 from voxlr.calibration._fitting import Fit, cross_entropy
@@ -243,5 +243,7 @@ def _doubts_from_labels(ensemble: Ensemble) -> Iterator[str]:
 
 def _score_at(ensemble: Ensemble, posterior: float) -> float:
     """The score whose probability of being a target is `posterior`."""
-    point = ensemble.zero + (logit(posterior) - logit(ensemble.share)) / ensemble.slope
+    point = (
+        ensemble.zero + (special.logit(posterior) - special.logit(ensemble.share)) / ensemble.slope
+    )
     return float(ensemble.histogram.centre + ensemble.histogram.unit * point)

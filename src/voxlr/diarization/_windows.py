@@ -8,9 +8,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
-from scipy.fft import rfft
 
 from voxlr._audio import (
     FULL_SCALE,
@@ -132,7 +132,7 @@ def _spectra(rate: int, cuts: Sequence[Array]) -> tuple[Array, Array]:
     taper, means, moments = np.hamming(size).astype(np.float32), [], np.zeros(1)
     for cut in cuts:
         frames = sliding_window_view(np.diff(cut), size)[:: size // 2]
-        powers = np.abs(rfft(frames * taper)[:, : edges[-1]]) ** 2
+        powers = np.abs(scipy.fft.rfft(frames * taper)[:, : edges[-1]]) ** 2
         levels = np.log(np.add.reduceat(powers, edges[:-1], axis=1, dtype=float) + 1e-20)
         loudness = levels[:, : _N_BANDS // 2].mean(axis=1)
         levels = levels[loudness.argsort()[round(_QUIET * len(levels)) :]]

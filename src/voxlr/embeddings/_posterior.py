@@ -7,7 +7,7 @@ larger product, and LAPACK factorises it as it lies.
 from __future__ import annotations
 
 import numpy as np
-from scipy.linalg import get_lapack_funcs
+import scipy
 
 from voxlr._core import Array, one_blas_thread
 
@@ -26,7 +26,9 @@ class Packing:
     def __init__(self, size: int, dtype: np.dtype) -> None:
         self.size = size
         names = "sfrk", "pftrf", "pftrs", "pftri", "tfttr", "trttf"
-        self._lapack = dict(zip(names, get_lapack_funcs(names, dtype=dtype), strict=True))
+        self._lapack = dict(
+            zip(names, scipy.linalg.get_lapack_funcs(names, dtype=dtype), strict=True)
+        )
         self.identity = self._lapack["trttf"](np.eye(size, dtype=dtype))[0]
 
     def add_gram(self, packed: Array, rows: Array) -> None:

@@ -8,9 +8,8 @@ from __future__ import annotations
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
 
-from voxlr._core import Array, as_array, check_count
+from voxlr._core import Array, as_array, check_count, special
 
 _BLOCK_CELLS = 1 << 18
 # Each lag adds at most 2 to a frame's tally, and int8 holds 127.
@@ -54,7 +53,7 @@ def warp(frames: ArrayLike, *, window: int = 300) -> Array:
     size = min(window, len(frames))
     before = size // 2
     # A value's balance is the number of smaller values in its window minus the number of larger.
-    quantiles = ndtri(np.arange(1, 2 * size) / (2 * size)).astype(frames.dtype)
+    quantiles = special.ndtri(np.arange(1, 2 * size) / (2 * size)).astype(frames.dtype)
     result = np.empty_like(frames)
     result[:size] = quantiles.take(_balances(frames[:size]) + size - 1)
     if len(frames) > size:

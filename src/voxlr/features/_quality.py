@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.fft import next_fast_len
 
 from voxlr._audio import as_samples, excerpt
 from voxlr._core import Array, as_sample_rate
@@ -115,7 +115,7 @@ def quality(signal: ArrayLike, sample_rate: int, *, spans: ArrayLike | None = No
     spans = detect(signal, rate) if spans is None else np.reshape(spans, (-1, 2))
     seconds = float(np.sum(spans[:, 1] - spans[:, 0]))
     samples = excerpt(samples, rate, spans) if len(spans) else samples
-    size = next_fast_len(max(round(_FRAME_SECONDS * rate), 256), real=True)
+    size = scipy.fft.next_fast_len(max(round(_FRAME_SECONDS * rate), 256), real=True)
     starts = np.arange(0, len(samples) - size + 1, size)
     bins = np.round(_EDGES * size / max(rate, 8000)).astype(int)
     blocks = np.split(starts, range(_BLOCK_FRAMES, len(starts), _BLOCK_FRAMES))

@@ -6,9 +6,8 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.fft import rfft
-from scipy.ndimage import uniform_filter1d
 
 from voxlr._core import Array
 
@@ -41,7 +40,7 @@ def power_spectra(samples: Array, starts: Array, size: int) -> Array:
     frames = sliding_window_view(samples, size)[starts].astype(np.float32, copy=False)
     frames -= frames.mean(axis=1, keepdims=True)
     frames *= _window(size)
-    spectra = rfft(frames, overwrite_x=True)
+    spectra = scipy.fft.rfft(frames, overwrite_x=True)
     return np.square(np.abs(spectra))
 
 
@@ -59,10 +58,10 @@ def voice(samples: Array, starts: Array, size: int, rate: int) -> Voice:
 
     power = whole[..., _BINS] / (whole[..., _BINS].max(axis=2, keepdims=True) + 1e-30)
     magnitude = np.sqrt(np.sqrt(power + 1e-6))
-    fine = magnitude / uniform_filter1d(magnitude, 25)
+    fine = magnitude / scipy.ndimage.uniform_filter1d(magnitude, 25)
     fine -= fine.mean(axis=2, keepdims=True)
 
-    combs = np.abs(rfft(fine[0], 512)[:, _PITCHES])
+    combs = np.abs(scipy.fft.rfft(fine[0], 512)[:, _PITCHES])
     depth = 2 * combs.max(axis=1) / fine.shape[2]
     has_pitch = (depth > _COMB_DEPTH) & (depth**2 / 2 > _COMB_SHARE * fine[0].var(axis=1))
     likeness = _cosines(fine[0], fine[1:]) * is_inside

@@ -8,9 +8,8 @@ from itertools import islice
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
-from voxlr._core import Array, Seed, check_count, check_probability, progress_bar, warn
+from voxlr._core import Array, Seed, check_count, check_probability, progress_bar, special, warn
 from voxlr._stats import Base, Labelled, Ranked, TrialSpeakers, as_llrs, percentiles
 from voxlr.metrics._costs import DetectionCost
 from voxlr.metrics._evaluation import TITLES, Evaluation, evaluate_roc, heading, show
@@ -270,11 +269,11 @@ def compare_systems(
     # Percentiles treat the speakers' spread as known and as measured. Student's t does neither.
     freedom = max(people.fewest - 1, 1)
     stretch = np.sqrt(1 + 1 / freedom)
-    expanded = 2 * ndtr(stretch * stdtrit(freedom, 0.5 + confidence / 2)) - 1
+    expanded = 2 * special.ndtr(stretch * special.stdtrit(freedom, 0.5 + confidence / 2)) - 1
     low, high = (_with_figures(one, end) for end in percentiles(differences, expanded))
     tails = np.minimum((differences <= 0).sum(axis=0), (differences >= 0).sum(axis=0))
-    deviates = ndtri(np.minimum((tails + 1) / (n_resamples + 1), 0.5))
-    p_values = 2 * stdtr(freedom, deviates / stretch)
+    deviates = special.ndtri(np.minimum((tails + 1) / (n_resamples + 1), 0.5))
+    p_values = 2 * special.stdtr(freedom, deviates / stretch)
     return Comparison(
         _with_figures(one, _difference(_figures(one), _figures(other))),
         low,

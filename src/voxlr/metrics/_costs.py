@@ -5,9 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logit
 
-from voxlr._core import Array, check_positive, check_probability
+from voxlr._core import Array, check_positive, check_probability, special
 from voxlr._stats import Labelled, Ranked
 
 _BLOCK = 1 << 15
@@ -71,7 +70,7 @@ def classes(trials: Labelled) -> list[Class]:
 
 def cross_entropy(targets: Class | Ranked, nontargets: Class | Ranked, prior: float = 0.5) -> float:
     """The expected log loss of LLRs at a prior, in bits. At 0.5 it is Cllr."""
-    log_odds = logit(prior)
+    log_odds = special.logit(prior)
     target_loss = _mean_log_loss(targets.scores, targets.weights, -1, log_odds)
     nontarget_loss = _mean_log_loss(nontargets.scores, nontargets.weights, 1, log_odds)
     return float((prior * target_loss + (1 - prior) * nontarget_loss) / np.log(2))

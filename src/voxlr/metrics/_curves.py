@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit
 
-from voxlr._core import Array, as_array
+from voxlr._core import Array, as_array, special
 from voxlr._stats import Base, as_llrs, from_nats, nats_per, to_nats
 from voxlr.metrics._costs import cross_entropy
 from voxlr.metrics._roc import Roc
@@ -143,7 +142,7 @@ def cross_entropy_curve(
     >>> cross_entropy_curve([0, 0], [False, True], [0.0])
     (array([1.]), array([1.]))
     """
-    priors = expit(_as_log_odds(prior_log_odds, base))
+    priors = special.expit(_as_log_odds(prior_log_odds, base))
     roc = Roc.checked(as_llrs(llrs, labels, weights, base))
     actual = [cross_entropy(roc.targets, roc.nontargets, prior) for prior in priors]
     return np.array(actual), np.array([roc.min_cross_entropy(prior) for prior in priors])

@@ -7,11 +7,10 @@ from itertools import pairwise
 from typing import Self
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.optimize import isotonic_regression
-from scipy.special import xlogy
 
-from voxlr._core import Array, warn
+from voxlr._core import Array, special, warn
 from voxlr._stats import Labelled, Ranked, as_labelled, rank
 
 _BLOCK = 1 << 11
@@ -67,7 +66,7 @@ class Roc:
         trials = targets - np.diff(self.false_alarms[corners])
         if trials[-1] == 0:  # The last targets weigh less than the rounding of the others.
             corners, targets, trials = corners[:-1], targets[:-1], trials[:-1]
-        return corners[isotonic_regression(targets / trials, weights=trials).blocks]
+        return corners[scipy.optimize.isotonic_regression(targets / trials, weights=trials).blocks]
 
     @cached_property
     def hull(self) -> tuple[Array, Array]:
@@ -104,7 +103,7 @@ class Roc:
         p_miss, p_fa = self.hull
         target, nontarget = prior * np.diff(p_miss), (1 - prior) * (p_fa[:-1] - p_fa[1:])
         both = np.maximum(target + nontarget, np.finfo(float).tiny)
-        nats = xlogy(target, target / both) + xlogy(nontarget, nontarget / both)
+        nats = special.xlogy(target, target / both) + special.xlogy(nontarget, nontarget / both)
         return float(abs(nats.sum()) / np.log(2))
 
 

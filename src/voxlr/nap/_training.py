@@ -8,8 +8,8 @@ from functools import reduce
 from operator import add
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.linalg import eigh
 
 from voxlr._core import (
     Array,
@@ -193,7 +193,9 @@ def _by_iteration(
 @one_blas_thread()
 def _leading(symmetric: Array, rank: int) -> tuple[Array, Array]:
     size = len(symmetric)
-    values, vectors = eigh(symmetric, subset_by_index=(size - rank, size - 1), overwrite_a=True)
+    values, vectors = scipy.linalg.eigh(
+        symmetric, subset_by_index=(size - rank, size - 1), overwrite_a=True
+    )
     return values[::-1], vectors[:, ::-1]
 
 

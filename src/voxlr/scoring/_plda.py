@@ -7,8 +7,8 @@ from functools import cached_property
 from numbers import Real
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.linalg import LinAlgError, eigh
 
 from voxlr._core import Array, as_array, freeze, one_blas_thread
 from voxlr._stats import as_vectors, mean_and_covariance
@@ -56,7 +56,7 @@ class PLDA:
         freeze(self, mean=mean, **matrices)
         try:
             ratios, _ = self._diagonal
-        except LinAlgError:
+        except scipy.linalg.LinAlgError:
             raise ValueError(
                 "within must be positive definite, but is singular or has a negative eigenvalue; "
                 "shrink it towards the identity, as train_plda does"
@@ -81,7 +81,7 @@ class PLDA:
 @one_blas_thread()
 def diagonalise(between: Array, within: Array) -> tuple[Array, Array]:
     """Ratios, largest first, and the axes (D, D) on which `within` is I and `between` those."""
-    ratios, axes = eigh(between, within, check_finite=False)
+    ratios, axes = scipy.linalg.eigh(between, within, check_finite=False)
     return ratios[::-1].copy(), np.ascontiguousarray(axes[:, ::-1])
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.linalg import LinAlgError, cholesky, solve_triangular
 
 from voxlr._core import Array, as_array, as_trials, map_chunks, one_blas_thread, progress_bar, stack
 from voxlr._stats import as_covariances, as_vectors, row_blocks
@@ -200,14 +200,14 @@ def _evidence(side: _Side, covariances: ArrayLike | None, rows: Array) -> Array:
         if given is not None:
             noise += factor**2 * (axes.T @ given[row] @ axes)
         try:
-            root = cholesky(noise, lower=True, check_finite=False)
-        except LinAlgError:
+            root = scipy.linalg.cholesky(noise, lower=True, check_finite=False)
+        except scipy.linalg.LinAlgError:
             raise ValueError(
                 f"the covariance of {side.kind} {row} has a negative eigenvalue; "
                 "give covariance matrices, such as those of ivectors"
             ) from None
         columns[:, -1] = point
-        whitened = solve_triangular(root, columns, lower=True, check_finite=False)
+        whitened = scipy.linalg.solve_triangular(root, columns, lower=True, check_finite=False)
         np.matmul(whitened.T, whitened, out=out)
     return result
 

@@ -7,9 +7,8 @@ from operator import add
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import entr
 
-from voxlr._core import Array, check_count, one_blas_thread
+from voxlr._core import Array, check_count, one_blas_thread, special
 from voxlr._stats import (
     SpeakerScatter,
     as_vectors,
@@ -160,4 +159,4 @@ def _min_cllr(scores: Array, labels: Array) -> float:
     weights = np.where(ranked, 0.5 / labels.sum(), 0.5 / (~labels).sum())
     fit = isotonic_regression(ranked, weights=weights)
     posteriors = fit.x[fit.blocks[:-1]].clip(0, 1)
-    return float(fit.weights @ (entr(posteriors) + entr(1 - posteriors)))
+    return float(fit.weights @ (special.entr(posteriors) + special.entr(1 - posteriors)))

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array
 
 from voxlr._core import (
     Array,
@@ -139,7 +139,7 @@ def train_svms(
     coefficients = duals[:, :-2].astype(np.float32)
     is_sparse = np.count_nonzero(coefficients) < 0.08 * coefficients.size
     positives *= duals[:, -2:-1].astype(np.float32)
-    positives += (csr_array(coefficients) if is_sparse else coefficients) @ negatives
+    positives += (scipy.sparse.csr_array(coefficients) if is_sparse else coefficients) @ negatives
     weights = positives * scale
     return SVMs(weights, duals[:, -1] - weights @ origin)
 

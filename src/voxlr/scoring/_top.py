@@ -10,10 +10,9 @@ from __future__ import annotations
 from math import ceil
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.special import logsumexp
+import scipy
 
-from voxlr._core import Array
+from voxlr._core import Array, special
 from voxlr._mixture import Kernel
 from voxlr.gmm import GMM
 
@@ -48,7 +47,9 @@ def top_scores(kernel: Kernel, terms: Array, frames: Array, top: int) -> Array:
 def _sum_log_ratios(kernel: Kernel, terms: Array, frames: Array, top: int) -> Array:
     rows, groups, positions = _group_by_component(kernel, frames, top)
     pointers = np.arange(0, len(rows) + 1, top)
-    add_by_frame = csr_array((np.ones(len(rows), np.float32), positions.ravel(), pointers))
+    add_by_frame = scipy.sparse.csr_array(
+        (np.ones(len(rows), np.float32), positions.ravel(), pointers)
+    )
 
     n_models = terms.shape[1]
     step = ceil(n_models / ceil(n_models * len(rows) / _BLOCK_CELLS))
@@ -69,7 +70,7 @@ def _sum_log_ratios(kernel: Kernel, terms: Array, frames: Array, top: int) -> Ar
             logs = np.log(ratios, out=ratios, where=~lost[:, None])
             for component, group in groups:
                 np.matmul(rows[group], models[component], out=parts[group])
-            logs[lost] = logsumexp(parts[positions[lost]], axis=1)
+            logs[lost] = special.logsumexp(parts[positions[lost]], axis=1)
         result[start : start + step] = np.ones(len(logs), np.float32) @ logs
     return result
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import count
 from math import ceil
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
-from scipy.fft import next_fast_len, rfft
-from scipy.ndimage import uniform_filter1d
 
 from voxlr._audio import Segmentation, merged, runs
 from voxlr._core import Array
@@ -76,7 +75,8 @@ class BuiltInDetector:
 
 def changing_sound(signal: Array, rate: int) -> Array:
     """The spans of one block of floats."""
-    step = next_fast_len(round(_STEP_SECONDS * rate), real=True)
+    # The FFT is quickest at sizes whose only factors are 2, 3 and 5.
+    step = next(size for size in count(max(round(_STEP_SECONDS * rate), 1)) if 30**20 % size == 0)
     (powers, tones, totals), seconds = _band_powers(signal, rate, step), step / rate
     levels, energy = 10 * np.log10(powers), 10 * np.log10(powers.sum(axis=1))
     floors = np.sort(levels, axis=0)[len(levels) // 10]
@@ -99,13 +99,13 @@ def _band_powers(signal: Array, rate: int, step: int) -> tuple[Array, Array, Arr
     frames = sliding_window_view(signal, 2 * step)[::step]
     frames = (frames - frames.mean(axis=1, keepdims=True)) * np.hanning(2 * step).astype("f4")
     bins = np.round(_EDGES * 2 * step / max(rate, 8000)).astype(int)
-    spectra = np.abs(rfft(frames, overwrite_x=True)[:, bins[0] : bins[-1]]) ** 2
+    spectra = np.abs(np.fft.rfft(frames, norm="forward")[:, bins[0] : bins[-1]]) ** 2
     bands = np.add.reduceat(spectra, bins[:-1] - bins[0], axis=1).astype(float)
     # A soft voice is nearly all in its first two harmonics, so those weigh less.
     spectra *= np.minimum(np.arange(bins[0], bins[-1], dtype="f4") / bins[2], 1) ** 2
     totals = spectra.sum(axis=1)
     is_pure = np.sort(spectra, axis=1)[:, -_LINE_BINS:].sum(axis=1) > _PURE * totals
-    powers = uniform_filter1d(bands, 3, axis=0)
+    powers = sliding_window_view(np.pad(bands, ((1, 1), (0, 0)), "edge"), 3, 0).mean(axis=-1)
     return np.maximum(powers, 1e-10 * powers.max() + 1e-30), totals * is_pure, totals
 
 

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.ndimage import uniform_filter1d
 
 from voxlr._audio import Segmentation, common, merged, resample, runs
 from voxlr._core import PLACE, Array
@@ -225,7 +224,8 @@ def _local_speakers(chances: Array, owners: Array) -> Array:
 
 def _has_several(chances: Array, spans: Array) -> bool | None:
     speaking = chances @ (_CLASSES[..., None] == np.arange(3)).any(axis=1)
-    likeliest = uniform_filter1d(speaking, _MOMENT, axis=1).max(axis=1)
+    totals = np.pad(speaking, ((0, 0), (_MOMENT // 2,) * 2, (0, 0)), "symmetric").cumsum(axis=1)
+    likeliest = np.max(totals[:, _MOMENT:] - totals[:, :-_MOMENT], axis=1) / _MOMENT
     if np.sort(likeliest)[:, 1].max() > _SUSPECTED:
         return True
     # No window need have heard both sides of a long pause.

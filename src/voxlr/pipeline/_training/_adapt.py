@@ -5,9 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit
 
-from voxlr._core import Array
+from voxlr._core import Array, special
 from voxlr._stats import evenly, linked
 from voxlr.pipeline._back_end import Adaptation, BackEnd
 from voxlr.pipeline._evidence import Limit
@@ -123,7 +122,7 @@ def _correction(llrs: Array, labels: Array, weights: Array, n_speakers: int) -> 
     def cost(moves: Array) -> tuple[float, Array]:
         scaled = np.exp(moves[0]) * llrs
         wrong, squares = signs * (scaled + moves[1]), _USUAL_CORRECTION**2 + moves**2
-        slopes = weights * signs * expit(wrong)
+        slopes = weights * signs * special.expit(wrong)
         gradient = np.array([slopes @ scaled, slopes.sum()]) + 2 * moves / squares
         return weights @ np.logaddexp(0, wrong) + np.log(squares).sum(), gradient
 
