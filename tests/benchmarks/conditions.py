@@ -1,7 +1,6 @@
 """Cllr in each condition, on 4 s of LibriSpeech speakers that the system never saw."""
 
 import warnings
-from unittest.mock import patch
 
 import numpy as np
 
@@ -15,19 +14,11 @@ from tests.benchmarks.systems import (
     remembering_embeddings,
     trained,
 )
+from tests.other_channels import CHANNELS
 from voxlr import datasets, degrade, io, metrics
 from voxlr._audio import resample
 
 TELEPHONE = degrade.chain(degrade.band(300, 3400), degrade.codec("gsm"))
-# Each kind of step, and the condition that needs it.
-KINDS = {
-    "band": "Under 2 kHz",
-    "codec": "Telephone band and GSM",
-    "clip": "Clipped",
-    "hum": "Hum at 15 dB",
-    "room": "A real room",
-    "noise": "Real rain at 10 dB",
-}
 
 
 def steps():
@@ -81,24 +72,20 @@ def row(name, system, corpus, enrolments, tests=None, apart="sessions"):
     )
 
 
-def in_conditions(system, name, only=None):
+def in_conditions(system, name):
     new = fold(name)
     whole = list(new.audio)
     clean = [(signal[: 4 * rate], rate) for signal, rate in whole]
     for condition, step in steps().items():
-        if only is None or condition in only:
-            yield row(condition, system, new, list(degrade.apply(clean, step)))
-    if only is None:
-        for speed in 1.25, 0.8:
-            shifted = [(resample(x, round(rate * speed), rate), rate) for x, rate in clean]
-            yield row(f"Played at {speed} times the speed", system, new, shifted)
-        yield row("Clean, whole", system, new, whole)
-        yield row(
-            "Clean, 1.5 s", system, new, [(signal[4000:16000], rate) for signal, rate in whole]
-        )
-        yield row(
-            "Clean against telephone", system, new, clean, list(degrade.apply(clean, TELEPHONE))
-        )
+        yield row(condition, system, new, list(degrade.apply(clean, step)))
+    for speed in 1.25, 0.8:
+        shifted = [(resample(x, round(rate * speed), rate), rate) for x, rate in clean]
+        yield row(f"Played at {speed} times the speed", system, new, shifted)
+    yield row("Clean, whole", system, new, whole)
+    yield row("Clean, 1.5 s", system, new, [(signal[4000:16000], rate) for signal, rate in whole])
+    yield row("Clean against telephone", system, new, clean, list(degrade.apply(clean, TELEPHONE)))
+    for condition, channel in CHANNELS.items():
+        yield row(condition, system, new, list(map(channel, clean)))
 
 
 def in_another_population(system):
@@ -131,25 +118,3 @@ def network():
     with remembering_embeddings():
         report(trained(encoder=campplus(), detector=neural()))
         report(trained(labelled=False, encoder=campplus(), detector=neural()))
-
-
-def leaving_each_kind_out():
-    """The copies of every scene with one kind of step are dropped, and that kind is tested."""
-    from voxlr.pipeline._training import _scenes
-
-    def has(step, kind):
-        parts = getattr(step, "steps", ())
-        return kind in type(step).__name__.lower() or any(has(part, kind) for part in parts)
-
-    def rows(degraded=_scenes._degrade):
-        for kind, condition in KINDS.items():
-
-            def silenced(before, step, seed, signal, rate, kind=kind):
-                return 0 * signal if has(step, kind) else degraded(before, step, seed, signal, rate)
-
-            with patch.object(_scenes, "_degrade", silenced):
-                system = trained(encoder=campplus(), detector=neural())
-            yield {"Left out": kind} | next(in_conditions(system, "dev-clean", [condition]))
-
-    with remembering_embeddings():
-        print(markdown(list(rows())))
