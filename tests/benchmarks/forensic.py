@@ -1,16 +1,24 @@
-"""`forensic.validate` on LibriSpeech: 4 s of clean speech against 4 s by telephone."""
+"""`forensic.validate` with the pretrained system: clean speech against its copy by telephone."""
 
+import tempfile
 import warnings
+from pathlib import Path
+from time import process_time
 
 import numpy as np
 import pandas as pd
 
 from tests.benchmarks.conditions import TELEPHONE, steps
+from tests.benchmarks.corpora import BOOKS, manifests
 from tests.benchmarks.measure import markdown
 from tests.benchmarks.real_life import real
 from tests.benchmarks.systems import campplus, librispeech, neural, remembering_embeddings
 from tests.conversations import conversation
 from voxlr import calibration, degrade, forensic, io, metrics, pipeline
+from voxlr.forensic._likeness import LEAST_CHANCE, Likeness
+
+# The measure of mismatch was chosen on the books and the first four.
+CORPORA = "an4", "cv_en", "cv_west_europe", "learners", "commands", "voxforge"
 
 
 def population():
@@ -34,7 +42,7 @@ def validated(system, corpus, clean, phoned, speakers):
     return audio, forensic.validate(system, audio, corpus.speakers[twice], is_questioned, **labels)
 
 
-def against_a_cosine(system, corpus, clean, phoned, n_speakers, n_draws=5):
+def against_its_own_score(system, corpus, clean, phoned, n_speakers, n_draws=3):
     """The mean over draws of the speakers, and the least gain of any draw."""
     rng, costs = np.random.default_rng(0), []
     for _ in range(n_draws):
@@ -88,6 +96,7 @@ def cases(system, corpus, clean, phoned):
     yield row("One diarised voice of a simulated call", clean, calls, *some)
     yield row("The sides swapped", phoned, clean, *some)
     yield row("Both by telephone", phoned, phoned, *some)
+    yield row("1 s by telephone", clean, [(x[rate : 2 * rate], rate) for x, rate in phoned], *some)
     for name in "Under 2 kHz", "Clipped", "A real room", "Real rain at 10 dB":
         worse = degrade.apply(clean, steps()[name])
         yield row(f"{name}, on both sides", worse, degrade.apply(worse, TELEPHONE), *some)
@@ -100,8 +109,110 @@ def cases(system, corpus, clean, phoned):
     yield row("Another population", learners, phoned, strangers, np.zeros(len(strangers), bool))
 
 
+def two_each(name):
+    """The speakers and the audio of two recordings each, of up to 84 speakers."""
+    if name == BOOKS:
+        corpus, clean, _ = population()
+        return corpus.speakers[::2], clean[::2]
+    (path,) = (path for path in manifests() if path.parent.name == name)
+    table = pd.read_csv(path, sep="\t", dtype=str)
+    table = table[table.groupby("speaker").path.transform("size") > 1].groupby("speaker").head(2)
+    table = table[table.speaker.isin(table.speaker.unique()[:84])]
+    return table.speaker.to_numpy(), [io.read_audio(path.parent / file) for file in table.path]
+
+
+def refusals(system, name, n_draws=6):
+    """The share of other speakers' cases in a validation's own conditions that it refuses."""
+    speakers, clean = two_each(name)
+    audio = [*clean, *degrade.apply(clean, TELEPHONE)]
+    found = pipeline.Examined.of(system, audio, "recordings", must_read=True)
+    speakers, is_phoned = (
+        np.tile(speakers, 2)[found.rows.recordings],
+        found.rows.recordings >= len(clean),
+    )
+    rng, row = np.random.default_rng(0), {"Corpus": name}
+    for count in 10, 20, 50:
+        accepted = []
+        for _ in range(n_draws):
+            is_own = np.isin(speakers, rng.choice(np.unique(speakers), count, replace=False))
+            items = {kind: x[is_own] for kind, x in found.items.items()}
+            own = pipeline.Examined(system, found.measures[is_own], items)
+            owners, share = np.unique(speakers[is_own], return_inverse=True)[1], 1
+            for is_member in ~is_phoned, is_phoned:
+                likeness = Likeness.of(own, is_member[is_own], owners, owners % 20)
+                others = np.flatnonzero(is_member & ~is_own)
+                share *= np.mean([likeness.chance(found, at) >= LEAST_CHANCE for at in others])
+            accepted.append(share)
+        row[f"{count} speakers"] = f"{1 - np.mean(accepted):.1%}"
+    return row
+
+
+def remedies(system, name, n_cases=2):
+    """Refused cases, tried again under a validation with the chain that the refusal names."""
+    speakers, clean = two_each(name)
+    made, results = {}, []
+
+    def validation(step):
+        if step not in made:
+            audio = [*clean[:40], *degrade.apply(clean[:40], step)]
+            made[step] = forensic.validate(
+                system, audio, np.tile(speakers[:40], 2), np.arange(80) >= 40
+            )
+        return made[step]
+
+    names = (
+        "Clean",
+        "Under 2 kHz",
+        "Clipped",
+        "Hum at 15 dB",
+        "Real rain at 10 dB",
+        "500 to 1,200 Hz",
+    )
+    changes = [steps()[name] for name in names]
+    changes.append(degrade.chain(steps()["Real rain at 10 dB"], TELEPHONE))
+    for row, step in zip(range(40, len(clean), 2), changes * n_cases, strict=False):
+        questioned = step(*clean[row + 1]), clean[row + 1][1]
+        remedy = validation(TELEPHONE).compare(clean[row], questioned).questioned[0].remedy
+        if remedy is not None:
+            results.append(
+                [validation(remedy).compare(clean[at], questioned).llr for at in (row, row + 2)]
+            )
+    llrs = pd.DataFrame(results, dtype=float)
+    cost = metrics.cllr(llrs.fillna(0).to_numpy().ravel(), [True, False] * len(llrs))
+    counts = {
+        "Cases": len(changes) * n_cases,
+        "Refused": len(llrs),
+        "Then accepted": int(llrs[0].count()),
+    }
+    return {"Corpus": name} | counts | {"Cllr": f"{cost:.2f}"}
+
+
+def speed(system):
+    """With the most recordings that a validation takes: 1,000 of 2 s, and their copies."""
+    corpus = librispeech()
+    corpus = corpus.select(np.arange(1002))
+    clean = [(signal[: 2 * rate], rate) for signal, rate in corpus.audio]
+    phoned, times = list(degrade.apply(clean, TELEPHONE)), [process_time()]
+    speakers, is_questioned = np.tile(corpus.speakers[2:], 2), np.arange(2000) >= 1000
+    validation = forensic.validate(system, clean[2:] + phoned[2:], speakers, is_questioned)
+    with tempfile.TemporaryDirectory() as folder:
+        io.save(path := Path(folder, "validation.npz"), validation)
+        times.append(process_time())
+        validation, size = io.load(path), path.stat().st_size
+    times.append(process_time())
+    assert validation.compare(clean[0], phoned[1]).llr is not None
+    seconds = np.diff([*times, process_time()]).round(2)
+    return dict(zip(("Validate, s", "Load, s", "A case, s"), seconds, strict=True)) | {
+        "MB": size >> 20
+    }
+
+
 def main():
-    system, audio = pipeline.from_network(campplus(), detector=neural()), population()
-    with remembering_embeddings(), warnings.catch_warnings(action="ignore"):
-        print(markdown([against_a_cosine(system, *audio, count) for count in (8, 20)]))
-        print(f"\n{markdown(list(cases(system, *audio)))}")
+    system, audio = pipeline.pretrained(network=campplus(), detector=neural()), population()
+    with warnings.catch_warnings(action="ignore"):
+        print(markdown([speed(system)]))
+        with remembering_embeddings():
+            print(f"\n{markdown([against_its_own_score(system, *audio, 20)])}")
+            print(f"\n{markdown(list(cases(system, *audio)))}")
+            print(f"\n{markdown([refusals(system, name) for name in (BOOKS, *CORPORA)])}")
+            print(f"\n{markdown([remedies(system, name) for name in (BOOKS, 'voxforge')])}")

@@ -1,5 +1,7 @@
 """The validation's arithmetic, on ready vectors, against plain loops."""
 
+import warnings
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -8,6 +10,8 @@ from sklearn.linear_model import LogisticRegression
 
 from voxlr import calibration, metrics, pipeline
 from voxlr.forensic import validate
+from voxlr.forensic._likeness import Prediction
+from voxlr.forensic._lines import calibration_lines
 
 DIMENSION = 30
 # Each speaker has two sessions, and each session a known and a questioned recording.
@@ -101,6 +105,40 @@ def test_a_case_gets_the_fit_on_everybody_within_the_bounds(twenty):
         assert held[-1] == ("held at the bound" in repr(case))
         assert held[-1] or case.low < case.high
     assert 0 < sum(held) < len(held)
+
+
+@pytest.mark.parametrize("separation", [2, 5, 12])
+def test_the_drawn_lines_give_the_interval_of_plain_refits(separation):
+    speakers = np.indices((12, 24)).reshape(2, -1) % 12 + 10
+    labels = speakers[0] == speakers[1]
+    scores = np.random.default_rng(0).normal(separation * labels)
+    llrs = calibration_lines(scores, labels, speakers) @ [1, 0.6 * separation]
+    with warnings.catch_warnings(action="ignore"):
+        plain = calibration.llr_interval(0.6 * separation, scores, labels, *speakers, rng=0)
+    ends = np.quantile(llrs[1:], [0.025, 0.975])
+    assert [llrs[0], *ends] == pytest.approx([plain.llr, plain.low, plain.high], rel=0.04, abs=0.02)
+
+
+@pytest.mark.parametrize("n_speakers", [8, 30])
+def test_the_chance_of_a_mismatch_allows_for_few_speakers(n_speakers):
+    """Where spreads vary as the prior says, up to 5 % of new speakers have a chance under that."""
+    rng, chances = np.random.default_rng(0), []
+    for _ in range(2000):
+        spread = np.sqrt(12 / rng.chisquare(12))
+        traits = spread * rng.normal(size=(n_speakers + 1, 2))
+        chances.append(Prediction.of(traits[1:], n_speakers, np.ones(2)).tail(traits[0]))
+    assert 0.025 < np.mean(np.less(chances, 0.05)) < 0.055
+
+
+def test_few_matching_vectors_are_refused_by_a_small_validation():
+    with warnings.catch_warnings(action="ignore"):
+        case = validated(10).compare(VECTORS[40::2], VECTORS[41::2])
+    assert sum(bool(item.refusal) for item in (*case.known, *case.questioned)) <= 1
+
+
+def test_the_digest_follows_the_data_and_not_the_day(twenty):
+    assert replace(twenty, date="1999-01-01").digest == validated(20).digest
+    assert twenty.digest != validated(20, np.r_[VECTORS[-2:-1], VECTORS[1:]]).digest
 
 
 def test_several_recordings_give_the_mean_of_their_pairs(twenty):

@@ -1,8 +1,13 @@
 """From simulated audio to a case, and to its page."""
 
 import hashlib
+import pickle
+import re
+import subprocess
+import sys
 import warnings
 from dataclasses import replace
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -12,6 +17,7 @@ import soundfile
 from tests.test_report import Page
 from tests.tiny_network import write_network
 from voxlr import __version__, datasets, degrade, embeddings, io, metrics, pipeline, report
+from voxlr._audio import as_recordings
 from voxlr.forensic import validate
 
 RATE, LINE = 8000, degrade.chain(degrade.band(300, 3400), degrade.codec("mu-law"))
@@ -39,8 +45,14 @@ def system(scratch):
 
 
 @pytest.fixture(scope="module")
-def validation(system, clean, phoned):
-    return validate(system, clean[:40] + phoned[:40], SPEAKERS, FLAGS)
+def validation(system, clean, phoned, scratch):
+    """Three recordings that are of no use come first."""
+    (folder := scratch / "population-folder").mkdir()
+    (broken := folder / "broken.wav").write_bytes(b"no audio")
+    bad = [broken, (np.zeros(RATE), RATE), (np.c_[clean[40][0], clean[42][0]], RATE)]
+    audio = [*bad, written(folder / "first.wav", clean[0][0]), *clean[1:40], *phoned[:40]]
+    with pytest.warns(pipeline.ConditionWarning, match="broken.wav"):
+        return validate(system, audio, np.r_[["s000"] * 3, SPEAKERS], np.r_[[True] * 3, FLAGS])
 
 
 def written(path, *signals):
@@ -65,6 +77,7 @@ def test_a_copy_ties_its_session_to_the_originals(system, clean, phoned):
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         found = validate(system, halves + copies, speakers, FLAGS[:60], sessions=sessions)
     assert found.labels.any()
+    assert "by steps that the software did not see" in found.method
     assert not (found.trials[0] // 2 == found.trials[1] - 40).any()
 
 
@@ -76,11 +89,14 @@ def test_a_copy_ties_its_session_to_the_originals(system, clean, phoned):
     ],
     ids=["gmm", "ivector"],
 )
-def test_other_kinds_of_system(options, clean, phoned):
+def test_other_kinds_of_system(options, clean, phoned, tmp_path):
     others = datasets.simulate(24, n_sessions=2, n_utterances=1, seconds=2, rng=5)
     options = options | {"n_components": 8, "rank": 3, "calibration": None}
     system = pipeline.train(list(others.audio), others.speakers, **options)
-    found = validate(system, clean[:40] + phoned[:40], SPEAKERS, FLAGS)
+    made = validate(system, clean[:40] + phoned[:40], SPEAKERS, FLAGS)
+    io.save(tmp_path / "validation", made)
+    found = io.load(tmp_path / "validation")
+    assert found.digest == made.digest
     assert metrics.cllr(found.llrs, found.labels) < 0.9
     # With its speakers left out, a case of the validation's own recordings is that trial.
     for trial in np.flatnonzero(found.labels)[2], 100:
@@ -91,15 +107,69 @@ def test_other_kinds_of_system(options, clean, phoned):
         assert found.compare(degrade.apply([clean[40]], degrade.clip(0.2)), phoned[41]).llr is None
 
 
-def test_bad_files_are_left_out_of_a_validation(system, clean, phoned, tmp_path):
-    (broken := tmp_path / "broken.wav").write_bytes(b"no audio")
-    bad = [broken, (np.zeros(RATE), RATE), (np.c_[clean[40][0], clean[42][0]], RATE)]
-    speakers, flags = np.r_[["s000"] * 3, SPEAKERS], np.r_[[True] * 3, FLAGS]
-    with pytest.warns(pipeline.ConditionWarning, match="broken.wav"):
-        found = validate(system, bad + clean[:40] + phoned[:40], speakers, flags)
-    assert "3 of its recordings (unreadable: 1, no speech: 1, several voices: 1)" in found.doubts[0]
-    assert (speakers[found.trials[1]] == found.test_speakers).all()
-    assert (np.min(found.trials), len(found.llrs)) == (3, 40 * 40 - 40)
+def test_bad_files_are_left_out_of_a_validation(validation):
+    causes = "3 of its recordings (unreadable: 1, no speech: 1, several voices: 1)"
+    assert causes in validation.doubts[0]
+    assert causes in validation.conditions["questioned"]
+    assert "left out" not in validation.conditions["known"]
+    assert (np.r_[["s000"] * 3, SPEAKERS][validation.trials[1]] == validation.test_speakers).all()
+    assert np.min(validation.trials) == 3
+
+
+def test_a_saved_validation_gives_the_same_case_in_a_new_process(
+    validation, clean, phoned, tmp_path
+):
+    files = written(tmp_path / "a.wav", clean[40][0]), written(tmp_path / "b.wav", phoned[41][0])
+    io.save(path := tmp_path / "validation.npz", validation)
+    code = (
+        "import sys; from voxlr import io; v = io.load(sys.argv[1]); c = v.compare(*sys.argv[2:]); "
+        "print(v.digest, c.unbounded_llr, c.low, c.high)"
+    )
+    case = validation.compare(*files)
+    printed = subprocess.check_output([sys.executable, "-c", code, path, *files], text=True)
+    assert printed.split() == list(
+        map(str, (validation.digest, case.unbounded_llr, case.low, case.high))
+    )
+    with np.load(path, allow_pickle=False) as arrays:
+        texts = "".join(str(x.tolist()) for x in arrays.values() if x.dtype.kind == "U")
+    assert not any(word in texts for word in ("population-folder", "first.wav", "broken.wav"))
+    assert path.stat().st_size < 0.2 * 80 * len(clean[0][0]) * 2
+    # It still knows a copy of one of its own recordings.
+    copy = degrade.codec("gsm")(*phoned[3])[2000:], RATE
+    assert "also among the validation's" in io.load(path).compare(clean[40], copy).doubts[0]
+
+
+@pytest.mark.parametrize(
+    ("step", "code"),
+    [
+        (degrade.band(0, 1700), "degrade.chain(degrade.band(0, 1700))"),
+        (degrade.chain(LINE, degrade.hum(10)), "degrade.codec('gsm'), degrade.hum(10))"),
+    ],
+)
+def test_a_refusal_names_the_steps_that_lead_to_the_recording(validation, clean, step, code):
+    with pytest.warns(pipeline.ConditionWarning, match=f"recordings after .*{re.escape(code)}"):
+        (item,) = validation.compare(clean[40], (step(*clean[41]), RATE)).questioned
+    assert eval(item.refusal.split(" after ")[1]) == item.remedy
+
+
+def test_swapped_sides_are_refused(validation, clean, phoned):
+    with pytest.warns(pipeline.ConditionWarning, match="other condition.*band.300, 3400"):
+        case = validation.compare(phoned[40], clean[41])
+    assert case.llr is None
+    assert case.known[0].steps == ("a band of 300 to 3,400 Hz", "the mu-law codec")
+
+
+def test_a_pair_remembers_every_step_and_no_file(clean, tmp_path):
+    noise = degrade.noise(9, source=written(tmp_path / "secret.wav", clean[1][0]))
+    once = degrade.apply(clean[:1], degrade.chain(noise, degrade.room(0.3), degrade.hum(20)))
+    twice = degrade.apply(list(once), lambda signal, rate, rng: signal)
+    (recording,) = as_recordings([pickle.loads(pickle.dumps(twice[0]))], "pairs")
+    assert recording.all_steps() == (
+        "recorded noise at an SNR of 9 dB",
+        "a simulated room with a reverberation time of 0.3 s",
+        "a hum of 50 Hz at an SNR of 20 dB",
+        "the user's own function <lambda>",
+    )
 
 
 def test_what_a_validation_cannot_answer_for_gives_no_lr(validation, clean, phoned):
@@ -144,6 +214,7 @@ def test_spans_count_from_the_start_of_the_file(validation, clean, phoned, tmp_p
         datasets.load_corpus(tmp_path / "list.csv").audio, io.audio_files([call], channel="b")
     )
     alone = validation.compare(clean[40], written(tmp_path / "b.wav", phoned[41][0]).read_bytes())
+    assert (case.known[0].given_spans.tolist(), case.questioned[0].given_spans) == ([[3, 6]], None)
     assert case.known[0].spans == pytest.approx(alone.known[0].spans + 3, abs=0.03)
     assert case.unbounded_llr == pytest.approx(alone.unbounded_llr, abs=0.1)
     assert (case.known[0].seconds, case.known[0].channel, case.questioned[0].channel) == (
@@ -166,25 +237,46 @@ def test_one_voice_of_a_call_is_compared_alone(validation, clean, phoned, tmp_pa
             assert case.unbounded_llr == pytest.approx(alone.unbounded_llr, abs=0.5)
             assert start <= case.questioned[0].spans.min() < case.questioned[0].spans.max()
             assert case.questioned[0].spans.max() <= start + 3
+            assert case.questioned[0].given_spans.tolist() == [[start, start + 3]]
         content = signal.tobytes() if isinstance(call, tuple) else call.read_bytes()
         assert case.questioned[0].sha256 == hashlib.sha256(content).hexdigest()
         with pytest.warns(pipeline.ConditionWarning, match="has no LR"):
-            assert "same recording" in validation.compare(other, suspect).doubts[-1]
+            assert "same recording" in validation.compare(other, suspect).questioned[0].refusal
+
+
+def test_a_system_says_what_it_was_trained_on(validation, clean, phoned):
+    reference = validation._reference
+    found = replace(reference.found, system=replace(reference.found.system, _trained_on="on books"))
+    told = replace(validation, _reference=replace(reference, found=found))
+    assert told.compare(clean[40], phoned[41]).software["Training"] == "On books."
+    assert "Training" not in validation.software
 
 
 def test_the_page_of_a_case(validation, system, clean, phoned, scratch, monkeypatch):
     folder, text = scratch / "secret-folder", '</p><script>alert("é & {x}")</script> $\\frac$'
     known = written(folder / "a&b $x$.wav", np.pad(clean[40][0], (2 * RATE, 0)))
     files = known, written(folder / "quiet.wav", np.zeros(RATE)), folder / "call.flac"
+    voice = written(files[2], phoned[41][0]), {"start": [0], "stop": [3]}
     with pytest.warns(pipeline.ConditionWarning):
-        case = validation.compare(files[:2], written(files[2], phoned[41][0]))
+        case = validation.compare(files[:2], voice)
     drawn = {}
     monkeypatch.setattr(
         "matplotlib.figure.Figure.savefig", lambda figure, *_, **__: drawn.update({figure: None})
     )
-    report.write_case(path := scratch / "case.html", case, title=text, population=text, notes=text)
+    texts = {"title": text, "population": text, "notes": text, "fields": {text: text, "No.": 17}}
+    report.write_case(path := scratch / "case.html", case, **texts)
     page, whole = Page(path), path.read_text("utf-8")
-    assert page.texts.count(text) == 4
+    assert page.texts.count(text) == 6
+    assert page.after("No.") == ["17"]
+    assert abs(date.fromisoformat(page.after("Date of this page")[0]) - date.today()).days <= 1
+    assert page.after("Digest, SHA-256") == [validation.digest]
+    (line,) = page.after("Questioned condition")
+    assert line.startswith("43 recordings were given, and 40 were used")
+    assert "40 of those used went through a band of 300 to 3,400 Hz, then the mu-law codec" in line
+    assert "Simulated" not in page.after("Known condition")[0]
+    assert "rests on a simulated condition" in whole
+    choosers = re.findall(r"Spans chosen by</th><td>The (\w+)", whole)
+    assert choosers == ["software", "examiner"]
     assert "script" not in {tag for tag, _ in page.tags}
     assert not any(word in whole for word in ("secret-folder", scratch.name, "s000"))
     for file in files:
@@ -206,6 +298,9 @@ def test_the_page_of_a_case(validation, system, clean, phoned, scratch, monkeypa
     (mark,) = (line for line in tippett.lines if line.get_label() == "this case")
     assert mark.get_xdata()[0] == pytest.approx(case.llr / np.log(10))
 
+    with pytest.raises(ValueError, match="give a dict"):
+        report.write_case(path, case, fields="17")
+    monkeypatch.setattr("voxlr.report._results.Results.plots", lambda *_: "")
     for llr, words in {
         -np.log(15.9): "about 16 times as probable if the speakers are different as",
         0.1: "supports neither",

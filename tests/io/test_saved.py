@@ -1,7 +1,7 @@
 import io
 import json
 import pickle
-from dataclasses import is_dataclass
+from dataclasses import is_dataclass, replace
 
 import numpy as np
 import pytest
@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 from tests.io import released
 from tests.io.damage import check_reads_or_refuses, damaged
-from voxlr import calibration
+from voxlr import calibration, forensic, pipeline
 from voxlr._core import PARTS, _saving, state
 from voxlr.gmm import GMM
 from voxlr.io import load, save
@@ -41,9 +41,20 @@ def assert_same(actual, expected, seen):
         assert_array_equal(actual, expected, strict=True)
 
 
+def a_validation():
+    """Of vectors, with the remedies that audio would have given it."""
+    rng, speakers = np.random.default_rng(0), np.arange(20).repeat(2)
+    vectors = rng.normal(size=(20, 8))[speakers] + 0.7 * rng.normal(size=(40, 8))
+    system = pipeline.train(rng.normal(size=(20, 8)), encoder="vectors", calibration=None)
+    made = forensic.validate(system, vectors, speakers, [False, True] * 20)
+    remedies = PARTS["forensic-remedies"]("known", *rng.random((3, 2)))
+    return replace(made, _reference=replace(made._reference, remedies=remedies))
+
+
 def test_every_trained_object_comes_back_whole(tmp_path):
     objects, seen = released.train_everything(tmp_path), set()
     objects["by quality"] = calibration.fit_quality([0, 2, 1, 3], [0, 0, 1, 1], [1, 1, 1, 1])
+    objects["validation"] = a_validation()
     save(tmp_path / "all", objects)
     assert_same(load(tmp_path / "all"), objects, seen)
     assert seen == {*_saving._MODULES, *(x.__name__ for x in PARTS.values())}

@@ -37,6 +37,7 @@ class Recording:
     """A source, or one `channel`, cut to some `spans` and a `highest_rate`, and degraded.
 
     `degradation_id` is the same for the same steps and seed, or empty if they cannot be told.
+    `steps` has them in words.
     """
 
     name: object
@@ -46,6 +47,7 @@ class Recording:
     degradation: Callable[[Array, int], Array] | None = None
     highest_rate: int | None = None
     degradation_id: str = ""
+    steps: tuple[str, ...] = ()
 
     @property
     def is_one_voice(self) -> bool:
@@ -57,6 +59,12 @@ class Recording:
         """Its file, which any process can read, if it is in one."""
         source = self.source.source if isinstance(self.source, Picked) else self.source
         return source if isinstance(source, AudioFile) else None
+
+    def all_steps(self) -> tuple[str, ...]:
+        """Its `steps`, after any that its samples had been through when they were given."""
+        source = self.loaded().source
+        source = source.source if isinstance(source, Picked) else source
+        return getattr(source, "steps", ()) + self.steps
 
     def loaded(self) -> Recording:
         """With its item made, if it is of a sequence that makes each on demand."""
@@ -76,10 +84,14 @@ class Recording:
     def pair(self) -> tuple[Array, int]:
         """Its (signal, sample_rate), unless it has channels that differ."""
         try:
-            sound = self.read()
+            sound = (loaded := self.loaded()).read()
         except ValueError as error:
             raise named(error, self.name) from error
-        return only_signal(sound, self.name)
+        pair = only_signal(sound, self.name)
+        if steps := loaded.all_steps():
+            pair = _DegradedPair(pair)
+            pair.steps = steps
+        return pair
 
     def _changed(self, signal: Array, own: int, rate: int) -> Array:
         if self.spans is not None:
@@ -89,10 +101,15 @@ class Recording:
         return signal if self.degradation is None else self.degradation(signal, rate)
 
 
+class _DegradedPair(tuple[Array, int]):
+    steps: tuple[str, ...]
+
+
 @dataclass(frozen=True, eq=False)
 class _Samples:
     samples: Any
     rate: Any
+    steps: tuple[str, ...] = ()
 
     def sound(self) -> Sound:
         samples, rate = np.asarray(self.samples), as_sample_rate(self.rate)
@@ -173,7 +190,7 @@ def _source(item: Any, name: object) -> Source:
     if _is_content(item):
         return _Content(content_of(item))
     if _is_pair(item):
-        return _Samples(*item)
+        return _Samples(item[0], item[1], getattr(item, "steps", ()))
     if _is_picked(item):
         return Picked.of(_source(item[0], name), item[1], name)
     raise NotAudioError(

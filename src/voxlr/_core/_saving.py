@@ -41,6 +41,7 @@ _MODULES = {
     "ChannelMap": "voxlr.calibration",
     "System": "voxlr.pipeline",
     "Models": "voxlr.pipeline",
+    "Validation": "voxlr.forensic",
 }
 
 

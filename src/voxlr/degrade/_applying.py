@@ -11,6 +11,7 @@ import numpy as np
 
 from voxlr._audio import Recording, as_recordings
 from voxlr._core import Array, Lazy, Seed, digest
+from voxlr.degrade._describing import described
 from voxlr.degrade._step import Degradation, check_step
 
 
@@ -31,7 +32,8 @@ def apply(recordings: Any, step: Degradation, *, rng: Seed = 0) -> Lazy[tuple[Ar
     Returns
     -------
     sequence of (signal, sample_rate)
-        It keeps the recordings' names, and goes wherever recordings do.
+        It keeps the recordings' names, and goes wherever recordings do. Each pair remembers its
+        steps, so that the page of a forensic case can name them.
 
     See Also
     --------
@@ -49,13 +51,14 @@ def apply(recordings: Any, step: Degradation, *, rng: Seed = 0) -> Lazy[tuple[Ar
     check_step(step)
     items = as_recordings(recordings, "recordings")
     seed = int(np.random.default_rng(rng).integers(1 << 63))
-    copies, own = [], _id_of((step, seed))
+    copies, own, words = [], _id_of((step, seed)), described(step)
     for index, item in enumerate(items):
         # The position is left out, or a folder that grows would make new copies of its old files.
         is_known = own and (item.degradation is None or item.degradation_id)
         known_as = item.degradation_id + own if is_known else ""
         change = partial(_degrade, item.degradation, step, (seed, index))
-        copies.append(replace(item, degradation=change, degradation_id=known_as))
+        steps = item.steps + words
+        copies.append(replace(item, degradation=change, degradation_id=known_as, steps=steps))
     return Lazy(Recording.pair, copies, items.names)
 
 

@@ -15,7 +15,7 @@ from voxlr._audio import Recording, as_floats, as_recordings, is_recording, resa
 from voxlr._core import Array, Lazy, check_positive
 from voxlr.degrade._step import Step, power
 
-_EXPONENTS = {"white": 0.0, "pink": 1.0, "brown": 2.0}
+EXPONENTS = {"white": 0.0, "pink": 1.0, "brown": 2.0}
 # The spectrum is flat below this, or the power of brown noise would lie where nobody hears it.
 _LOWEST_HERTZ = 50
 _SWINGS_PER_SECOND = 4
@@ -133,11 +133,11 @@ def noise(snr: float, *, source: Any = "pink") -> Added:
     10.0
     """
     snr = _as_snr(snr)
-    if isinstance(source, str) and source in _EXPONENTS:
-        return Noise(snr, _EXPONENTS[source])
+    if isinstance(source, str) and source in EXPONENTS:
+        return Noise(snr, EXPONENTS[source])
     if isinstance(source, str | os.PathLike) and not os.path.isfile(source):
         raise ValueError(
-            f"source {source!r} is neither a file nor one of {', '.join(map(repr, _EXPONENTS))}; "
+            f"source {source!r} is neither a file nor one of {', '.join(map(repr, EXPONENTS))}; "
             "give a folder as io.AudioFolder(path)"
         )
     recordings = as_recordings([source] if is_recording(source) else source, "source")

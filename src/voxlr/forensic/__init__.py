@@ -6,7 +6,8 @@ speaker is. LLRs are in the natural log. `voxlr.report.write_case` writes a case
 
 from __future__ import annotations
 
-from voxlr.forensic._case import Case, Speech
-from voxlr.forensic._validation import Validation, validate
+from voxlr.forensic._sides import Speech
+from voxlr.forensic._validating import validate
+from voxlr.forensic._validation import Case, Validation
 
 __all__ = ["Case", "Speech", "Validation", "validate"]

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.signal import fftconvolve
 
 from voxlr._audio import as_floats, resample
-from voxlr._core import Array
+from voxlr._core import Array, digest, part
 from voxlr._stats import row_blocks
 from voxlr.pipeline import Examined
 
@@ -21,36 +21,44 @@ _SLACK = 12
 _LEAST_CORRELATION, _LEAST_SCORE, _MOVING = 0.2, 3.5, 0.1
 
 
-class Trace(NamedTuple):
-    """What tells where a row came from: its descriptor, its file, and its `movements`."""
+@part("forensic-traces")
+@dataclass(frozen=True, eq=False)
+class Traces:
+    """What tells where each row came from, besides its descriptor.
 
-    descriptor: Array
-    place: tuple[str, int | None] | None = None
-    movements: Array | None = None
+    `places` are digests of their files' paths, or "". The rows' `movements` are joined, with a
+    row's between two `edges`. Without audio there are none.
+    """
 
-    def is_of(self, other: Trace) -> bool:
-        """Whether both come from one file, or one is a copy of the other or of a part of it."""
-        if self.place is not None and self.place == other.place:
+    descriptors: Array
+    places: Array
+    movements: Array
+    edges: Array
+
+    @classmethod
+    def of(cls, found: Examined) -> Self:
+        places, moved = np.full(len(found.rows), "", "U16"), [np.empty((0, _N_BANDS), np.float32)]
+        for row, speech in enumerate(found.rows.audio or ()):
+            places[row] = digest((speech.file.path, speech.file.offset)) if speech.file else ""
+            moved.append(movements(*replace(speech, spans=None).pair()))
+        return cls(found.descriptors, places, np.vstack(moved), np.cumsum(list(map(len, moved))))
+
+    def coarse(self) -> Self:
+        """With only whether each band rises, falls or stays: a fingerprint, and no sound."""
+        return replace(self, movements=np.rint(self.movements).astype(np.int8))
+
+    def is_same(self, row: int, other: Traces, at: int) -> bool:
+        """Whether two rows come from one file, or one is a copy of the other or of a part of it."""
+        if self.places[row] and self.places[row] == other.places[at]:
             return True
-        if self.movements is None or other.movements is None:
-            return np.allclose(self.descriptor, other.descriptor, atol=1e-6)
-        both = self.movements, other.movements
+        if not (len(self.movements) and len(other.movements)):
+            return np.allclose(self.descriptors[row], other.descriptors[at], atol=1e-6)
+        both = self._of_row(row), other._of_row(at)
         n_frames = min(np.count_nonzero(np.abs(x).max(axis=1) > _MOVING) for x in both)
         return correlation(*both) > max(_LEAST_CORRELATION, _LEAST_SCORE / np.sqrt(n_frames + 1))
 
-
-def traces(found: Examined) -> list[Trace]:
-    """That of each row."""
-    if found.rows.audio is None:
-        return list(map(Trace, found.descriptors))
-    return [
-        Trace(
-            descriptor,
-            (speech.file.path, speech.file.offset) if speech.file else None,
-            movements(*replace(speech, spans=None).pair()),
-        )
-        for descriptor, speech in zip(found.descriptors, found.rows.audio, strict=True)
-    ]
+    def _of_row(self, row: int) -> Array:
+        return self.movements[self.edges[row] : self.edges[row + 1]].astype(np.float32, copy=False)
 
 
 def movements(signal: Array, rate: int) -> Array:

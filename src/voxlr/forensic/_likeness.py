@@ -1,4 +1,4 @@
-"""Whether a recording is like those of one of a validation's conditions, and if not, why."""
+"""One measure of how unlike a validation's condition a recording is."""
 
 from __future__ import annotations
 
@@ -8,109 +8,162 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from voxlr._core import Array
+from voxlr._core import Array, part
 from voxlr.pipeline import Examined
 from voxlr.transforms import Affine, fit_whitening
 
-# A validation answers for speech down to this share of its short recordings' (the 5th percentile).
-_SHORTER, _LONGER = 0.7, 2
+# A recording is refused if one of the condition's own would be so unusual this seldom.
+LEAST_CHANCE = 0.002
+# The usual spreads count as this many more speakers.
+_PRIOR_SPEAKERS = 12
+# A trait that lies this many standard deviations out is named.
+_NOTABLE = 3
+# Ordinary microphones and codecs end anywhere above this, in Hz.
+_WHOLE_BAND = 6000
 
 
-class _Measure(NamedTuple):
-    """How many standard deviations are too many, their least size, and the words for each way."""
+class Trait(NamedTuple):
+    """Its usual spread within a condition, and the words for each way, or None if harmless."""
 
-    limit: float
-    least_spread: float
+    spread: float
     lower: str | None
-    higher: str | None
-
-    def range_of(self, values: Array) -> tuple[float, float]:
-        """It never reaches more than one standard deviation past the values that were seen."""
-        spread = max(values.std(), self.least_spread, 1e-6)
-        floor = self.limit * self.least_spread
-        below, above = (
-            np.clip(gap + spread, floor, self.limit * spread)
-            for gap in (values.mean() - values.min(), values.max() - values.mean())
-        )
-        return values.mean() - below, values.mean() + above
+    higher: str
 
 
-_MEASURES = {
-    "bandwidth": _Measure(4, 0.04, "its band is narrower", "its band is wider"),
-    "band_range": _Measure(3, 0.07, "it is noisier", None),
-    "clipping": _Measure(4, 0.3, "it is less clipped", "it is more clipped"),
-    "balance": _Measure(4, 2, "it has less treble", "it has more treble"),
-    "hum": _Measure(4, 0.002, None, "it has more hum"),
-    "leaning": _Measure(3, 0, None, "it sounds more like the other condition than they do"),
-    "distance": _Measure(2.5, 0.02, None, "its voice or its channel is of another kind"),
-    "novelty": _Measure(3, 0.05, None, "it is further from all that the system was trained on"),
+TRAITS = {
+    "bandwidth": Trait(0.04, "its band is narrower", "its band is wider"),
+    "band_range": Trait(0.12, "it is noisier", "it is less noisy"),
+    "noise_tilt": Trait(3, "its background is duller", "its background is brighter"),
+    "clipping": Trait(0.25, "it is less clipped", "it is more clipped"),
+    "balance": Trait(4, "it has less treble", "it has more treble"),
+    "hum": Trait(0.003, "it has less hum", "it has more hum"),
+    "shortness": Trait(0.2, None, "it has only {seconds:.1f} s of speech, against {usual:.1f} s"),
+    "leaning": Trait(0.1, None, "it sounds more like the other condition than they do"),
+    "distance": Trait(0.12, None, "its voice or its channel is of another kind"),
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Likeness:
-    """The usual range of each measure in one condition, and its seconds of speech."""
+def of_channel(measures: Array | Mapping[str, float]) -> dict[str, Array]:
+    """The measures of `voxlr.features.Quality` that a channel moves, on even scales."""
+    return {
+        name: np.asarray(measures[name]) for name in ("noise_tilt", "balance", "hum", "bass")
+    } | {
+        "bandwidth": np.log(np.minimum(measures["bandwidth"], _WHOLE_BAND) + 1),
+        "band_range": np.log(measures["band_range"] + 1),
+        "clipping": np.log(measures["clipping"] + 0.003),
+    }
 
-    distance: Affine
+
+@part("forensic-viewpoint")
+@dataclass(frozen=True, eq=False)
+class Viewpoint:
+    """A condition's descriptors, the way to the other's, and its median seconds of speech."""
+
+    whitening: Affine
     towards_other: Array
-    usual: Mapping[str, tuple[float, float]]
-    seconds: tuple[float, float]
+    seconds: float
 
     @classmethod
-    def of(cls, found: Examined, is_member: Array, groups: Array) -> Self:
+    def of(cls, found: Examined, is_own: Array, is_other: Array) -> Self:
+        own = found.descriptors[is_own]
+        gap = found.descriptors[is_other].mean(axis=0) - own.mean(axis=0)
+        seconds = float(np.median(found.measures["speech_seconds"][is_own]))
+        return cls(fit_whitening(own, shrinkage=0.1), gap / (gap @ gap + 1e-12), seconds)
+
+    def traits(self, found: Examined, rows: Array) -> Array:
+        """(rows, traits). NaN is unknown."""
+        measures, descriptors = found.measures[rows], found.descriptors[rows]
+        columns = of_channel(measures) | {
+            "shortness": np.maximum(self.seconds / measures["speech_seconds"], 1),
+            "leaning": (descriptors - self.whitening.mean) @ self.towards_other,
+            "distance": np.log(np.mean(self.whitening(descriptors) ** 2, axis=1) + 1e-12),
+        }
+        return np.column_stack([columns[name] for name in TRAITS])
+
+
+@part("forensic-prediction")
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """Student's t for a new speaker's traits. The fewer the speakers were, the wider it is."""
+
+    mean: Array
+    shape: Array
+    degrees: int
+
+    @classmethod
+    def of(cls, traits: Array, n_speakers: int, spreads: Array) -> Self:
+        scatter = (n_speakers - 1) * np.cov(traits.T) + _PRIOR_SPEAKERS * np.diag(spreads**2)
+        degrees = n_speakers - 1 + _PRIOR_SPEAKERS
+        # One simulated noise is more uniform than any real condition that it stands for.
+        scatter += np.diag(np.maximum(degrees * spreads**2 - scatter.diagonal(), 0))
+        return cls(traits.mean(axis=0), scatter / degrees * (1 + 1 / n_speakers), degrees)
+
+    def log_density(self, traits: Array) -> float:
+        from scipy.stats import multivariate_t
+
+        return float(multivariate_t.logpdf(traits, self.mean, self.shape, self.degrees))
+
+    def tail(self, traits: Array) -> float:
+        """The chance of a greater Mahalanobis distance."""
+        from scipy.special import fdtrc
+
+        gaps = traits - self.mean
+        ratio = gaps @ np.linalg.solve(self.shape, gaps) / len(gaps)
+        return float(fdtrc(len(gaps), self.degrees, ratio))
+
+
+@part("forensic-likeness")
+@dataclass(frozen=True, eq=False)
+class Likeness:
+    """What the traits that are `is_known` are like in one condition, and in the other."""
+
+    viewpoint: Viewpoint
+    is_known: Array
+    own: Prediction
+    other: Prediction
+
+    @classmethod
+    def of(cls, found: Examined, is_member: Array, speakers: Array, groups: Array) -> Self:
         """Each group of speakers is measured as the others see it, as a case will be."""
-
-        def without(group: int) -> Likeness:
-            own, other = (
-                found.descriptors[mask & (groups != group)] for mask in (is_member, ~is_member)
-            )
-            return cls(
-                fit_whitening(own, shrinkage=0.1), other.mean(axis=0) - own.mean(axis=0), {}, (0, 0)
-            )
-
-        parts = [
-            without(group).measure(found, np.flatnonzero(is_member & (groups == group)))
-            for group in np.unique(groups[is_member])
-        ]
-        columns = {name: np.concatenate([part[name] for part in parts]) for name in _MEASURES}
-        usual = {
-            name: _MEASURES[name].range_of(values)
-            for name, values in columns.items()
-            if np.isfinite(values).all()
-        }
-        short, long = np.quantile(found.rows.measures["speech_seconds"][is_member], [0.05, 0.95])
-        whole = without(-1)
-        return cls(whole.distance, whole.towards_other, usual, (float(short), float(long)))
-
-    def measure(self, found: Examined, rows: Array) -> dict[str, Array]:
-        """NaN is unknown."""
-        quality, descriptors = found.rows.measures[rows], found.descriptors[rows]
-        return {name: quality[name] for name in ("balance", "hum")} | {
-            "band_range": np.log(quality["band_range"] + 1),
-            "bandwidth": np.log(quality["bandwidth"] + 1),
-            "clipping": np.log(quality["clipping"] + 0.003),
-            "leaning": (descriptors - self.distance.mean) @ self.towards_other,
-            "distance": np.log(np.mean(self.distance(descriptors) ** 2, axis=1) + 1e-12),
-            "novelty": found.novelty[rows],
-        }
-
-    def differences(self, found: Examined, row: int) -> list[str]:
-        """Each way in which a row lies outside the condition."""
-        values, reasons = self.measure(found, np.array([row])), []
-        if (seconds := found.rows.measures["speech_seconds"][row]) < _SHORTER * self.seconds[0]:
-            reasons.append(f"it has only {self._against(seconds)}")
-        for name, (low, high) in self.usual.items():
-            value, measure = values[name][0], _MEASURES[name]
-            if words := (value < low and measure.lower) or (value > high and measure.higher):
-                reasons.append(words)
-        return reasons
-
-    def excess(self, found: Examined, row: int) -> str | None:
-        """The words for a row with far more speech than the condition's, if it has."""
-        seconds = found.rows.measures["speech_seconds"][row]
-        return self._against(seconds) if seconds > _LONGER * self.seconds[1] else None
-
-    def _against(self, seconds: float) -> str:
-        return "{:.1f} s of speech, where most of those have {:.1f} to {:.1f} s".format(
-            seconds, *self.seconds
+        traits = np.empty((len(groups), len(TRAITS)))
+        for is_out in groups == np.unique(groups)[:, None]:
+            others = Viewpoint.of(found, is_member & ~is_out, ~is_member & ~is_out)
+            traits[is_out] = others.traits(found, is_out)
+        is_known = np.isfinite(traits.sum(axis=0))
+        spreads = np.array([trait.spread for trait in TRAITS.values()])[is_known]
+        own, other = (
+            Prediction.of(traits[rows][:, is_known], len(np.unique(speakers[rows])), spreads)
+            for rows in (is_member, ~is_member)
         )
+        return cls(Viewpoint.of(found, is_member, ~is_member), is_known, own, other)
+
+    def chance(self, found: Examined, row: int) -> float:
+        """How often a recording of this condition would be so unusual, as a p-value.
+
+        It is the smaller of two: that of its distance from the condition, and its likelihood ratio
+        against the other condition, which bounds such a chance by Markov's inequality.
+        """
+        traits = self._traits(found, row)
+        log_ratio = self.own.log_density(traits) - self.other.log_density(traits)
+        return min(self.own.tail(traits), float(np.exp(min(log_ratio, 0))))
+
+    def differences(self, found: Examined, row: int) -> dict[str, str]:
+        """The words for the traits in which a row stands out most."""
+        scores = (self._traits(found, row) - self.own.mean) / np.sqrt(self.own.shape.diagonal())
+        least, seconds = min(_NOTABLE, np.abs(scores).max()), found.measures["speech_seconds"][row]
+        return {
+            name: words.format(seconds=seconds, usual=self.viewpoint.seconds)
+            for name, score in zip(self._names, scores, strict=True)
+            if abs(score) >= least
+            and (words := TRAITS[name].higher if score > 0 else TRAITS[name].lower)
+        }
+
+    @property
+    def _names(self) -> list[str]:
+        return [name for name, is_known in zip(TRAITS, self.is_known, strict=True) if is_known]
+
+    def _traits(self, found: Examined, row: int) -> Array:
+        """One that is unknown, or lies out in a harmless way, counts as usual."""
+        traits = self.viewpoint.traits(found, np.array([row]))[0, self.is_known]
+        is_harmless = (traits < self.own.mean) & [not TRAITS[name].lower for name in self._names]
+        return np.where(is_harmless | np.isnan(traits), self.own.mean, traits)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import platform
 from dataclasses import replace
 from importlib import metadata
@@ -62,12 +63,26 @@ def spans_of(speech: Recording) -> Array:
     return spans[spans[:, 1] > spans[:, 0]]
 
 
+def given_spans(speech: Recording, origin: Origin) -> Array | None:
+    """The turns, or the stretch of a file, that the user chose. They count from its start."""
+    source = speech.loaded().source
+    if isinstance(source, Picked):
+        return merged(np.vstack(list(source.spans.values()))) + origin.start
+    if speech.file is None or (origin.start == 0 and speech.file.span[1] is None):
+        return None
+    signals, rate = source.sound()
+    return origin.start + np.array([[0, max(map(len, signals.values())) / rate]])
+
+
 def software(found: Examined) -> dict[str, str]:
     """The system's parts with their digests, and the versions of what ran them."""
     system, libraries = found.system, list(_LIBRARIES)
     parts = {"System": f"id {system.id}, SHA-256 {found.digest}", "Scoring": found.scoring}
+    if words := found.trained_on:
+        parts["Training"] = f"{words[0].upper()}{words[1:]}."
     if isinstance(network := system.network, Network):
-        parts["Speaker network"] = f"{_last_part(network.path)}, SHA-256 {network.digest}"
+        name = _last_part(os.path.expandvars(network.path))
+        parts["Speaker network"] = f"{name}, SHA-256 {network.digest}"
     elif network is not None:
         parts["Speaker network"] = f"a function with the id {network.id}; its weights are unknown"
     if system.front_end is not None:

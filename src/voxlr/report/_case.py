@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterator, Mapping
+from datetime import date
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from voxlr._core import PathLike
+from voxlr._core import Array, PathLike
 from voxlr._stats import TrialSpeakers, as_llrs
-from voxlr.forensic import Case, Speech
+from voxlr.forensic import Case, Speech, Validation
 from voxlr.report._html import cautions, check_matplotlib, facts, figure, tag, write_page
 from voxlr.report._results import Results
 
@@ -35,6 +36,10 @@ _LIMITS = (
     "the language, the accent or the manner of speaking, or tell whether a voice is disguised or "
     "synthetic. Those are for the examiner to judge."
 )
+_SIMULATED = (
+    "the validation rests on a simulated condition, which its section describes. A simulation only "
+    "imitates a real recording, and does not change how people speak"
+)
 _BOUNDS = (
     "These are the empirical lower and upper bounds (ELUB) of Vergeer et al. (2016), narrowed "
     "where they exceed what the number of speakers, or of pairs of speakers, can show."
@@ -45,15 +50,18 @@ def write_case(
     path: PathLike,
     case: Case,
     *,
+    fields: Mapping[str, object] | None = None,
     title: str = "Comparison of known and questioned speech",
     population: str | None = None,
     notes: str | None = None,
 ) -> None:
     """Write one self-contained HTML page on a case, to read on a screen or to print.
 
-    It has both hypotheses, the LR in words and figures, every doubt, each file's name and SHA-256,
-    the speech that was used, the software, and the validation. It names no folder and no speaker,
-    and claims conformity with no guideline. A case with no LR gets a page that says why.
+    It has its date, both hypotheses, the LR in words and figures, every doubt, each file's name and
+    SHA-256, the speech that was used and who chose it, the software, and the validation: its
+    digest, the recordings that it left out, and any steps that simulated a condition. It names no
+    folder and no speaker, and claims conformity with no guideline. A case with no LR gets a page
+    that says why.
 
     Parameters
     ----------
@@ -61,6 +69,8 @@ def write_case(
         The file to write. A failure leaves an old one intact.
     case : voxlr.forensic.Case
         From `voxlr.forensic.Validation.compare`.
+    fields : mapping, optional
+        Your own rows for the top of the page, as plain text, such as ``{"Case number": "17"}``.
     title : str
         The page's heading, as plain text.
     population : str, optional
@@ -78,14 +88,15 @@ def write_case(
         raise ValueError(
             f"case is {case!r:.80}; give one from validation.compare(known, questioned)"
         )
+    if not isinstance(fields, Mapping | None):
+        raise ValueError(f'fields is {fields!r:.80}; give a dict, such as {{"Case number": "17"}}')
     check_matplotlib()
-    validation = case.validation
-    trials = as_llrs(validation.llrs, validation.labels, None, "e")
-    people = TrialSpeakers.of(trials, validation.model_speakers, validation.test_speakers)
-    results = Results.of(trials.scores, people, validation.bounds, _N_RESAMPLES, _CONFIDENCE, 0)
+    validation, results = case.validation, _results(case.validation)
     more = [results.excess] * bool(results.excess) + list(results.unbounded_rates())
     doubts = [*case.doubts, *(f"in the validation, {doubt}" for doubt in more)]
+    doubts += [_SIMULATED] * validation.is_simulated
     parts = [
+        facts([*(fields or {}).items(), ("Date of this page", date.today().isoformat())]),
         *(tag("h2", "Hypotheses"), _hypotheses(case, population)),
         *(tag("h2", "Result"), *_result(case)),
         tag("h2", "Doubts and limits"),
@@ -93,13 +104,33 @@ def write_case(
         tag("p", _LIMITS),
         *([tag("h2", "The examiner's notes"), tag("p", notes)] if notes else []),
         *(tag("h2", "Recordings"), *_recordings(case)),
-        *(tag("h2", "Software"), facts(validation.software.items())),
-        *(tag("h2", "Validation"), tag("p", validation.method), results.trials()),
+        *(tag("h2", "Software"), facts(case.software.items())),
+        *(tag("h2", "Validation"), facts(_validated(case))),
+        *(tag("p", validation.method), results.trials()),
         *(tag("h3", "Figures"), results.figures(), tag("p", results.resampling)),
         *(tag("h3", "Bounds"), results.bounded(_BOUNDS)),
         *(tag("h3", "Plots"), results.plots(case.llr)),
     ]
     write_page(path, title, parts)
+
+
+@lru_cache(maxsize=1)
+def _results(validation: Validation) -> Results:
+    """The pages of one validation's cases share them."""
+    trials = as_llrs(validation.llrs, validation.labels, None, "e")
+    people = TrialSpeakers.of(trials, validation.model_speakers, validation.test_speakers)
+    return Results.of(trials.scores, people, validation.bounds, _N_RESAMPLES, _CONFIDENCE, 0)
+
+
+def _validated(case: Case) -> Iterator[tuple[str, str]]:
+    validation = case.validation
+    yield "Digest, SHA-256", validation.digest
+    yield "Validated on", validation.date
+    for name, words in validation.conditions.items():
+        yield f"{name.capitalize()} condition", words
+    for name, words in validation.software.items():
+        if words != case.software.get(name):
+            yield f"{name}, when validated", words
 
 
 def _hypotheses(case: Case, population: str | None) -> str:
@@ -188,14 +219,24 @@ def _described(item: Speech) -> Iterator[tuple[str, str]]:
         yield "Length", f"{item.seconds:,.2f} s"
     if item.channel is not None:
         yield "Channel", f"{item.channel}, counting from 0"
+    if item.steps:
+        yield "Degraded by", f"A simulation: {', then '.join(item.steps)}."
     if item.refusal:
         yield "Not used", f"{item.refusal[0].upper()}{item.refusal[1:]}."
     if len(item.spans):
         yield "Speech", f"{np.diff(item.spans).sum():,.2f} s"
-        yield (
-            "Spans, in seconds",
-            ", ".join(f"{start:.2f} to {stop:.2f}" for start, stop in item.spans),
-        )
+        yield "Spans, in seconds", _listed(item.spans)
+        chooser = "The software, which searched the whole recording for speech."
+        if item.given_spans is not None:
+            chooser = (
+                f"The examiner, who gave these stretches: {_listed(item.given_spans)} s. The "
+                "software found the speech within them."
+            )
+        yield "Spans chosen by", chooser
+
+
+def _listed(spans: Array) -> str:
+    return ", ".join(f"{start:.2f} to {stop:.2f}" for start, stop in spans)
 
 
 def _timeline(item: Speech, ax: Axes) -> None:

@@ -19,7 +19,7 @@ body { font: 16px/1.5 system-ui, sans-serif; color: #1b1b1b; background: #fff;
        max-width: 58rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere; }
 h2 { margin-top: 2rem; border-bottom: 1px solid #ccc; }
 h2, h3 { break-after: avoid; }
-p { white-space: pre-line; }
+p, .facts td { white-space: pre-line; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; break-inside: avoid; }
 th, td { padding: .25rem 1.5rem .25rem 0; border-bottom: 1px solid #e4e4e4; text-align: right; }
 th:first-child, td:first-child { text-align: left; }
