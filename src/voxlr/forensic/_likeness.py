@@ -16,8 +16,8 @@ from voxlr.transforms import Affine, fit_whitening
 LEAST_CHANCE = 0.002
 # The usual spreads count as this many more speakers.
 _PRIOR_SPEAKERS = 12
-# A trait that lies this many standard deviations out is named.
-_NOTABLE = 3
+# Up to so many traits are named, of those that lie so many standard deviations out.
+_MOST_NAMED, _NOTABLE = 3, 3
 # Ordinary microphones and codecs end anywhere above this, in Hz.
 _WHOLE_BAND = 6000
 
@@ -150,13 +150,17 @@ class Likeness:
     def differences(self, found: Examined, row: int) -> dict[str, str]:
         """The words for the traits in which a row stands out most."""
         scores = (self._traits(found, row) - self.own.mean) / np.sqrt(self.own.shape.diagonal())
-        least, seconds = min(_NOTABLE, np.abs(scores).max()), found.measures["speech_seconds"][row]
-        return {
-            name: words.format(seconds=seconds, usual=self.viewpoint.seconds)
-            for name, score in zip(self._names, scores, strict=True)
-            if abs(score) >= least
-            and (words := TRAITS[name].higher if score > 0 else TRAITS[name].lower)
+        least, named = min(_NOTABLE, np.abs(scores).max()), {}
+        lengths = {
+            "seconds": found.measures["speech_seconds"][row],
+            "usual": self.viewpoint.seconds,
         }
+        for at in np.argsort(-np.abs(scores))[:_MOST_NAMED]:
+            trait = TRAITS[name := self._names[at]]
+            words = trait.higher if scores[at] > 0 else trait.lower
+            if words and abs(scores[at]) >= least:
+                named[name] = words.format(**lengths)
+        return named
 
     @property
     def _names(self) -> list[str]:

@@ -26,15 +26,15 @@ th:first-child, td:first-child { text-align: left; }
 .cautions { background: #fff4e0; border-left: 4px solid #c77700; padding: .75rem 1rem .75rem 2rem; }
 .facts { width: 100%; }
 .facts th, .facts td { text-align: left; vertical-align: top; padding-right: .5rem; }
-.facts th { width: 11.5rem; }
+.facts th { width: 12rem; }
 .finding { font-size: 1.15rem; border: 2px solid #1b1b1b; padding: .75rem 1rem; }
 figure { display: inline-block; vertical-align: top; width: 27rem; max-width: 100%;
          margin: 0 1rem 1rem 0; break-inside: avoid; }
 figure.strip { display: block; width: 100%; margin: .5rem 0 1rem; break-before: avoid; }
 img { width: 100%; }
 figcaption { font-size: .875rem; color: #444; }
-@page { margin: 18mm; @bottom-right { content: counter(page) " of " counter(pages); } }
-@media print { html { font-size: 10pt; } body { font-size: 1rem; margin: 0; padding: 0; }
+@page { margin: 18mm 15mm; @bottom-right { content: counter(page) " of " counter(pages); } }
+@media print { html { font-size: 9.5pt; } body { font-size: 1rem; margin: 0; padding: 0; }
                figure { width: 46%; } }
 """
 
