@@ -1,11 +1,11 @@
 """Find the recordings in a folder that are likeliest to be of one speaker. It needs no labels.
 
     python compare_folder.py FOLDER
-    python compare_folder.py FOLDER --network campplus.onnx
+    python compare_folder.py FOLDER --network another.onnx
 
 The folder may hold any mix of formats, rates and channels, with silence and other sounds among the
-speech. Give a few hundred recordings or more, in which speakers recur. The default network is
-WeSpeaker's ResNet34, from the model hub. It needs voxlr[onnx,av].
+speech. By default the pretrained system is adapted to them. Another network is calibrated on them,
+which needs a few hundred recordings in which speakers recur. It needs voxlr[onnx,av].
 """
 
 import argparse
@@ -16,7 +16,6 @@ import numpy as np
 
 from voxlr import embeddings, io, pipeline
 
-RESNET = "hf://Wespeaker/wespeaker-voxceleb-resnet34-LM/voxceleb_resnet34_LM.onnx"
 SHOWN, BLOCK = 10, 1000
 
 
@@ -33,15 +32,17 @@ def likeliest(system: pipeline.System, store: io.EmbeddingStore) -> io.Trials:
 
 
 def run(options: argparse.Namespace) -> None:
-    preset = options.preset or ("wespeaker" if options.network == RESNET else None)
-    network, folder = (
-        embeddings.load_network(options.network, preset=preset),
+    folder, known = (
         io.AudioFolder(options.folder),
+        None if options.network else pipeline.pretrained(),
+    )
+    network = (
+        known.network if known else embeddings.load_network(options.network, preset=options.preset)
     )
     work = {"n_jobs": options.jobs, "progress": True}
     with warnings.catch_warnings(record=True) as caught:
         store = io.store_embeddings(folder, options.output / "embeddings", network, **work)
-        system = pipeline.train(store, **work)
+        system = known.adapt(store) if known else pipeline.train(store, **work)
         best = likeliest(system, store)
     io.save(options.output / "system.npz", system)
     io.write_scores(options.output / "likeliest.csv", best)
@@ -62,7 +63,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("folder")
-    parser.add_argument("--network", default=RESNET, help="an ONNX file, or its address on the hub")
+    parser.add_argument("--network", help="an ONNX file, or its address on the hub")
     parser.add_argument("--preset", help="its maker, if the file does not say: see load_network")
     parser.add_argument("--output", type=Path, default=Path("voxlr-output"))
     parser.add_argument("--jobs", type=int, default=-1, help="by default, every core")

@@ -11,6 +11,8 @@ from distributed import Client, LocalCluster, get_worker
 from joblib import parallel_config
 from numpy.testing import assert_allclose
 
+from tests.diarization.test_system import calibrated
+from tests.diarization.tones import ENCODER, alternating
 from tests.io import released
 from voxlr import datasets, embeddings, features, gmm, io, nap, pipeline, scoring
 
@@ -87,6 +89,14 @@ def test_workers_store_embeddings_and_score_audio(client, tmp_path):
     vectors = embeddings.embed(network, CORPUS.audio)
     assert_allclose(np.array(store), vectors, rtol=1e-5, atol=1e-5)
     assert_allclose(scores, scoring.cosine_scores(vectors[:3], vectors), atol=1e-5)
+
+
+def test_workers_part_voices_and_find_people(client):
+    system, audio = calibrated(ENCODER), [alternating(1, 2)[0], alternating(3, 1, session=1)[0]]
+    with parallel_config(backend="dask"):
+        turns, people = system.diarize(audio[0], n_jobs=2), system.people(audio, n_jobs=2)
+    assert turns.equals(system.diarize(audio[0]))
+    assert people.person.tolist() == list("0120")
 
 
 def test_workers_read_their_own_recordings_and_one_may_die(client, tmp_path):

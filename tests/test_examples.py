@@ -83,6 +83,27 @@ def test_a_wrong_path_gives_one_line(name, tmp_path):
     assert re.fullmatch(r"error: .*nowhere.*\n", result.stderr)
 
 
+def test_pretraining_for_another_network(tmp_path):
+    corpus, manifests = datasets.simulate(12, n_sessions=2, n_utterances=1, seconds=2), []
+    table = pd.DataFrame({"speaker": corpus.speakers, "session": corpus.sessions})
+    table = table.assign(
+        gender=[*[""] * 2, *corpus.genders[2:]], path=table.index.map("{}.wav".format)
+    )
+    for name, rows in table.groupby(table.index // 12):
+        (folder := tmp_path / f"corpus {name}").mkdir()
+        for index, path in rows.path.items():
+            soundfile.write(folder / path, *corpus.audio[index])
+        manifests.append(folder / "manifest.tsv")
+        rows.to_csv(manifests[-1], sep="\t")
+    (tmp_path / "sounds").mkdir()
+    soundfile.write(tmp_path / "sounds/tone.wav", np.sin(np.arange(16000)), 8000)
+    network = write_network(tmp_path / "network.onnx")
+    result = run("pretrain.py", tmp_path, network, "out.npz", "--sounds", "sounds", *manifests)
+    assert result.returncode == 0, result.stderr
+    system = io.load(tmp_path / "out.npz")
+    assert (system.network.path, system.calibration.slope > 0) == ("network.onnx", True)
+
+
 def test_a_folder_of_anything(tmp_path):
     (folder := tmp_path / "calls").mkdir()
     for index, (signal, rate) in enumerate(datasets.simulate(12, n_utterances=1, seconds=3).audio):

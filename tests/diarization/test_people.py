@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.diarization.test_system import SILENCE, alone, calibrated, stereo_call
 from tests.diarization.tones import ENCODER, RATE, AnySound, alternating
-from voxlr import io, pipeline
+from voxlr import io, pipeline, speech
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +38,22 @@ def test_two_voices_of_one_recording_never_share_a_name(system, models):
     voices = turns.groupby("speaker").first().sort_values("llr")
     assert voices.name.fillna("?").tolist() == ["?", "ann"]
     assert voices.llr.min() > 3
+
+
+def test_a_voice_that_is_never_alone_has_turns_but_spoils_no_llr(models, system):
+    class Overlapping(AnySound):
+        def segment(self, signal, rate):
+            local = np.array([[0, 2, 0, -1], [2, 4, 0, 1], [4, 6, 0, -1]])
+            return speech.Segmentation(self(signal, rate), local, True)
+
+    other = pipeline.from_network(ENCODER, detector=Overlapping())
+    other = other.with_calibration(system.calibration)
+    assert other.diarize(alone(1, 1)).speaker.tolist() == ["0", "1"]
+    with pytest.warns(pipeline.ConditionWarning, match="0.00 s of speech"):
+        assert len(other.people([alone(1, 1)])) == 2
+    with warnings.catch_warnings(action="error"):
+        llrs = other.llrs(models[:2] + other.enrol([alone(1, 2)], ["cy"]), [alone(1, 1)])
+    assert llrs[1, 0] < -3 < 3 < llrs[[0, 2], 0].min()
 
 
 def test_bounds_on_the_number_of_speakers(system):

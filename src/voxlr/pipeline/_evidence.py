@@ -11,9 +11,8 @@ import numpy as np
 from voxlr._core import Array, part
 from voxlr.calibration import Calibration, ChannelMap
 from voxlr.pipeline._scorers._protocol import Pairs
+from voxlr.pipeline._voices import LEAST_SPEECH
 
-# In seconds, unless a system's own recordings are as short.
-LEAST_SPEECH = 0.5
 # Speech of unknown length, as of a ready vector, counts as so many seconds.
 _USUAL_SECONDS = 5
 _MAPPED = "speech_seconds", "count", "lost_band", "novelty"

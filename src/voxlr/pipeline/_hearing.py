@@ -144,15 +144,10 @@ class Encoders:
             return voices
         odds = self.sounds(length_normalize(voices.items[VECTORS][is_usable]))
         is_sound = spread(odds, is_usable, 0)[:, 0] > 0
-        if not is_sound.any():
-            return voices
-        n_left = np.bincount(voices.recordings, ~is_sound)[voices.recordings]
         measures, silence = voices.measures.copy(), ValueError("it holds no speech; leave it out")
-        measures["speech_seconds"][is_sound], measures["count"] = 0, 1 / n_left.clip(1)
-        measures["voices"] = np.minimum(measures["voices"], n_left.clip(1))
+        measures["speech_seconds"][is_sound] = 0
         failures = np.where(is_sound, silence, voices.failures)  # type: ignore[call-overload]
-        voices = replace(voices, measures=measures, failures=failures)
-        return voices[~is_sound | (voices.is_first & (n_left == 0))]
+        return replace(voices, measures=measures, failures=failures).without(is_sound)
 
 
 def given_vectors(items: Lazy) -> Array:

@@ -34,7 +34,7 @@ from voxlr.pipeline._training._adapt import MOST_ADAPTED, adapt
 from voxlr.pipeline._training._calibrate import calibrate
 from voxlr.pipeline._training._labels import Labels
 from voxlr.pipeline._training._options import as_seed, calibration_method
-from voxlr.pipeline._voices import QUIET, Work
+from voxlr.pipeline._voices import QUIET, Voices, Work
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -525,7 +525,7 @@ class System:
             return self._matching(recordings, QUIET).doubts
         work = Work(n_jobs=n_jobs, progress=progress)
         doubts = []
-        for heard in self._read(recordings).batches(work, must_read=False):
+        for heard in map(Voices.heard_alone, self._read(recordings).batches(work, must_read=False)):
             doubts += several_voices(heard) + judged(self._back_end, heard, "recording")[2]
         return sorted(doubts, key=lambda doubt: doubt.index)
 

@@ -13,6 +13,8 @@ from voxlr.features import Quality
 
 Items: TypeAlias = Lazy[Array] | Array
 
+# In seconds. Less is no evidence, unless a system's own recordings are as short.
+LEAST_SPEECH = 0.5
 # `voices` is the number of voices in a row's recording, and `count` is the row's share of it.
 _MEASURES = (*(item.name for item in fields(Quality)), "lost_band", "voices", "count")
 
@@ -105,9 +107,26 @@ class Voices:
     def usable(self) -> Self:
         return self[self.is_usable]
 
+    def without(self, is_dropped: Array) -> Self:
+        """Less some voices, as if they had not spoken. A recording that has no other keeps one."""
+        if not is_dropped.any():
+            return self
+        left, measures = (
+            np.bincount(self.recordings, ~is_dropped)[self.recordings],
+            self.measures.copy(),
+        )
+        measures["count"] = 1 / left.clip(1)
+        measures["voices"] = np.minimum(measures["voices"], left.clip(1))
+        return replace(self, measures=measures)[~is_dropped | (self.is_first & (left == 0))]
+
+    def heard_alone(self) -> Self:
+        """Without the voices that hardly speak but over another. No LLR can be had of those."""
+        return self.without(self.is_usable & (self.seconds < LEAST_SPEECH))
+
     def as_speakers(self) -> Self:
         """For recordings that each stand for one speaker: one of several voices fails."""
-        kept = self[self.is_first | (self.measures["voices"] == 1)]
+        own = self.heard_alone()
+        kept = own[own.is_first | (own.measures["voices"] == 1)]
         several: Any = ValueError("it holds several voices")
         return replace(kept, failures=np.where(kept.measures["voices"] > 1, several, kept.failures))
 

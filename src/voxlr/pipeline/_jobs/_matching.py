@@ -76,7 +76,7 @@ class Matching:
         inputs = inputs if len(used) == len(inputs) else inputs.take(used.tolist())
         self.trust = np.zeros(len(used))
         for heard in inputs.batches(self.work, most=most):
-            voices, sides = self.judged(heard, used)
+            voices, sides = self.judged(heard.heard_alone(), used)
             if len(voices):
                 np.maximum.at(self.trust, voices.recordings, sides.trust)
                 yield voices, sides

@@ -17,12 +17,12 @@ from voxlr.calibration import Calibration, fit_channel_map, fit_logistic, fit_su
 from voxlr.metrics import min_cllr
 from voxlr.pipeline._back_end import BackEnd
 from voxlr.pipeline._doubts import Doubt, warn_of
-from voxlr.pipeline._evidence import LEAST_SPEECH, Evidence, Limit, Sides
+from voxlr.pipeline._evidence import Evidence, Limit, Sides
 from voxlr.pipeline._scorers._by_gender import ByGender, describe
 from voxlr.pipeline._training._copies import WHOLE, nuisance_of
 from voxlr.pipeline._training._folds import HeldOut, held_out
 from voxlr.pipeline._training._labels import Labels
-from voxlr.pipeline._voices import Voices, Work
+from voxlr.pipeline._voices import LEAST_SPEECH, Voices, Work
 from voxlr.transforms import fit_whitening
 
 # The ridge on the map's terms falls with the number of speakers.
