@@ -35,7 +35,7 @@ pipeline.pretrained = lambda: plain.with_calibration(line)
 
 
 def provide_for(code, folder, monkeypatch):
-    """What a reader brings: a network, recordings, meetings and clips. It gives code to run first."""
+    """What a reader brings: a network, recordings and clips. It gives code to run first."""
     if '"network.onnx"' not in code and "pretrained()" not in code:
         return ""
     # This network is too weak to calibrate without labels, and the fit rightly says so.
