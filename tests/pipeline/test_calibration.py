@@ -66,7 +66,7 @@ def test_an_llr_can_be_computed_by_hand(on_audio):
         seconds, place = heard.seconds[rows], centred @ evidence.channels
         lost = np.average(heard.measures["lost_band"][rows], weights=seconds)
         novelty = np.log(np.sum((centred @ evidence.whitening) ** 2))
-        measures = [1 / (1 + seconds.sum()), 1 - 1 / len(rows), lost, np.tanh(novelty)]
+        measures = [1 / (1 + seconds.sum()), 1 - 1 / len(rows), lost, np.tanh(max(novelty, 0))]
         return np.array(measures), place / np.sqrt(1 + place @ place)
 
     scores, llrs = on_audio.score(models, audio), on_audio.llrs(models, audio)

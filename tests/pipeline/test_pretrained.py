@@ -1,5 +1,6 @@
 """The system that ships: how it finds and knows its network, and its LLRs on real speech."""
 
+import hashlib
 import warnings
 from importlib import resources
 
@@ -59,6 +60,18 @@ def test_with_no_connection_the_error_says_what_to_fetch(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
     with pytest.raises(FileNotFoundError, match=r"fetch https://.*campplus.*VOXLR_NETWORK"):
         pipeline.pretrained()
+
+
+def test_the_hubs_file_is_fetched_once_and_checked(hub, path, detector, monkeypatch, capsys):
+    monkeypatch.delenv("VOXLR_NETWORK", raising=False)
+    with pytest.raises(FileNotFoundError, match="not the file that was published"):
+        pipeline.pretrained(detector=detector)
+    hub.content = path.read_bytes()
+    monkeypatch.setattr(_pretrained, "_DIGEST", hashlib.sha256(hub.content).hexdigest())
+    first, asked = pipeline.pretrained(detector=detector), list(hub.asked)
+    assert "100%" in capsys.readouterr().err
+    assert pipeline.pretrained(detector=detector).network == first.network
+    assert (hub.asked, first.network.path[:5]) == (asked, "hf://")
 
 
 def test_any_export_of_the_network_takes_the_same_models(system, path, detector, books, tmp_path):

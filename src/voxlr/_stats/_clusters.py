@@ -16,7 +16,7 @@ _MOST_PAIRS = 1 << 20
 def linked(llrs: Array, prior: float | None) -> Array:
     """The groups of `voxlr.diarization.cluster`. It overwrites the matrix, and needs no other.
 
-    A pair with an LLR of -inf stays apart. It follows chains of nearest neighbours (Murtagh, 1983).
+    A pair with an LLR of -inf stays apart. It follows chains of nearest neighbours.
     """
     count = len(llrs)
     for rows in row_blocks(count, count, _MOST_PAIRS):

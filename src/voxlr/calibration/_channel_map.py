@@ -137,6 +137,11 @@ def fit_channel_map(
     --------
     fit_quality : Logistic regression on any measures of whole trials.
 
+    References
+    ----------
+    It is a quality measure function, as in Mandasari, M. I., Saeidi, R., McLaren, M. and van
+    Leeuwen, D. A. (2013), but with a slope that is an exponential.
+
     Examples
     --------
     >>> rng = np.random.default_rng(0)

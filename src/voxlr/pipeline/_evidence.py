@@ -60,7 +60,7 @@ class Sides(NamedTuple):
     def for_map(self) -> tuple[Array, Array]:
         seconds, count, lost, novelty = map(self.measures.__getitem__, _MAPPED)
         seconds = np.nan_to_num(seconds, nan=_USUAL_SECONDS)
-        measures = 1 / (1 + seconds), 1 - 1 / np.maximum(count, 1), lost, np.tanh(novelty)
+        measures = 1 / (1 + seconds), 1 - 1 / np.maximum(count, 1), lost, np.tanh(novelty.clip(0))
         return np.nan_to_num(np.column_stack(measures)), self.channels
 
 

@@ -57,8 +57,9 @@ def fit_nuisance(vectors: ArrayLike, shifts: ArrayLike, *, rank: int) -> Nuisanc
 
     References
     ----------
-    Solomonoff, A., Campbell, W. M. and Boardman, I. (2005). Advances in channel compensation for
-    SVM speaker recognition. ICASSP.
+    Vesnicer, B. and Mihelič, F. (2008). The likelihood ratio decision criterion for nuisance
+    attribute projection in GMM speaker verification. EURASIP Journal on Advances in Signal
+    Processing.
 
     Examples
     --------

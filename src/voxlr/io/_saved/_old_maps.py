@@ -33,7 +33,7 @@ def nearest_map(node: dict[str, Any], arrays: dict[str, Array]) -> dict[str, Any
         np.sum(1 / (1 + seconds), axis=0),
         1 - 1 / counts[0],
         np.zeros(_N_TRIALS),
-        np.tanh(novelty).sum(axis=0),
+        np.tanh(novelty.clip(0)).sum(axis=0),
         np.sum(squares / (1 + squares), axis=0),
         shared / np.sqrt(np.prod(1 + squares, axis=0)),
     ]

@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from math import ceil
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from voxlr._audio import as_floats
 from voxlr._core import Array, as_sample_rate, check_positive
+from voxlr.pipeline._inputs import Inputs
 from voxlr.pipeline._jobs._matching import Matching
 from voxlr.pipeline._voices import QUIET
 
 _STEP_SECONDS, _MOST_SECONDS = 0.5, 120
 
 
+@dataclass(eq=False, repr=False)
 class Listener:
     """The enrolled speakers' LLRs for the latest audio, from `System.listen`.
 
@@ -26,16 +31,19 @@ class Listener:
     System.listen : Gives one.
     """
 
-    def __init__(
-        self, matching: Matching, read: Callable, sample_rate: int, seconds: float
-    ) -> None:
-        check_positive(seconds, "seconds")
-        if not _STEP_SECONDS <= seconds <= _MOST_SECONDS:
-            raise ValueError(f"seconds is {seconds}; give {_STEP_SECONDS} to {_MOST_SECONDS}")
-        self._matching, self._read, self._rate = matching, read, as_sample_rate(sample_rate)
-        self._size, self._step = (max(round(x * self._rate), 1) for x in (seconds, _STEP_SECONDS))
-        self._held, self._n_waiting = np.empty(0, np.float32), 0
-        self._llrs = np.zeros(len(matching.models))
+    _matching: Matching
+    _read: Callable[[Any], Inputs]
+    _rate: int
+    _seconds: float
+    _held: Array = field(default_factory=lambda: np.empty(0, np.float32))
+    _n_waiting: int = 0
+
+    def __post_init__(self) -> None:
+        check_positive(self._seconds, "seconds")
+        if not _STEP_SECONDS <= self._seconds <= _MOST_SECONDS:
+            raise ValueError(f"seconds is {self._seconds}; give {_STEP_SECONDS} to {_MOST_SECONDS}")
+        self._rate, self._llrs = as_sample_rate(self._rate), np.zeros(len(self._matching.models))
+        self._size, self._step = (ceil(x * self._rate) for x in (self._seconds, _STEP_SECONDS))
 
     def feed(self, samples: ArrayLike) -> Array:
         """Hear the next block.

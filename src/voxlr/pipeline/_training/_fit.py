@@ -32,7 +32,9 @@ _LEAST_GAIN = 0.03
 # A calibration answers for recordings down to this share of the shortest that it saw.
 _SHORTER = 0.7
 # So many unseen recordings lie within a limit. Novelty fades over a factor of the squared distance.
-_WITHIN, _NOVELTY_WIDTH, _BAND_WIDTH, _SHRINKAGE = 0.99, float(np.log(1.3)), 0.1, 0.1
+_WITHIN, _NOVELTY_WIDTH, _SHRINKAGE = 0.99, float(np.log(1.3)), 0.1
+# With over half of the band lost, one or two scenes would have to stand for every such channel.
+_BAND_MARGIN, _MOST_LOST, _BAND_WIDTH = 0.1, 0.5, 1.8
 _LIMITED = "novelty", "lost_band", "channel", "speech_seconds"
 
 
@@ -54,7 +56,7 @@ def fit(
     back_end = BackEnd.of(scorers_on(everybody))
     tried = pool[np.r_[rows, len(labels) : len(pool)]]
     evidence_on, unseen, is_whole = _subspaces(back_end, tried, labels, folds)
-    evidence = _limited(evidence_on(everybody), unseen, is_whole)
+    evidence = _limited(evidence_on(everybody), unseen, is_whole, len(set(labels.populations)) > 1)
     if method is None:
         return replace(back_end, evidence=evidence)
 
@@ -73,17 +75,9 @@ def fit(
     trials = without_wrong_labels(trials, pool, labels) if labels.is_labelled else trials
     n_speakers = len(set(labels.speakers[trials.recordings[trials.labels, 0]]))
     line = line_of(trials, method)
-    # The line has given the warnings.
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        channel_map = fit_channel_map(
-            trials.scores,
-            trials.labels,
-            sides.for_map,
-            sides.for_map,
-            tuple(trials.pairs.T),
-            weights=trials.weights,
-            penalty=_PENALTY / n_speakers,
-        )
+    pairs, both = tuple(trials.pairs.T), (sides.for_map, sides.for_map)
+    options: Any = {"weights": trials.weights, "penalty": _PENALTY / n_speakers}
+    channel_map = fit_channel_map(trials.scores, trials.labels, *both, pairs, **options)
     strangers = centre_and_spread(trials.scores[trials.is_whole & ~trials.labels])
     evidence = replace(evidence, map=channel_map, strangers=strangers)
     return BackEnd(back_end.scorers, weights, "calibrated", line, n_speakers, evidence)
@@ -162,7 +156,7 @@ def _regressed(centred: Array, scenes: Array, basis: Array) -> Array:
     return matrix / np.sqrt((centred @ matrix).std(axis=0) + 1e-12)
 
 
-def _limited(evidence: Evidence, unseen: Sides, is_whole: Array) -> Evidence:
+def _limited(evidence: Evidence, unseen: Sides, is_whole: Array, is_varied: bool) -> Evidence:
     """With limits that nearly all unseen recordings keep: the whole ones, and their copies too."""
 
     def limits(rows: Array) -> Iterator[Limit]:
@@ -172,9 +166,12 @@ def _limited(evidence: Evidence, unseen: Sides, is_whole: Array) -> Evidence:
         median, upper, highest = np.nanquantile(novelty, [0.5, 0.84, _WITHIN]).tolist()
         # Few recordings do not show their tail, and a few stray ones must not stretch it.
         start = float(np.clip(highest, *(median + (upper - median) * np.array([3, 5]))))
+        # A map that has met new populations holds further out.
+        start += is_varied * _NOVELTY_WIDTH
         yield Limit("unfamiliar", "novelty", start, start + _NOVELTY_WIDTH)
         if (most := float(np.quantile(lost, _WITHIN))) >= 0:
-            yield Limit("bandwidth", "lost_band", most + _BAND_WIDTH, most + 2 * _BAND_WIDTH)
+            most = min(most + _BAND_MARGIN, _MOST_LOST)
+            yield Limit("bandwidth", "lost_band", most, _BAND_WIDTH * most)
         if is_whole[rows].all() and (most := float(np.quantile(channel, _WITHIN))) > 0:
             yield Limit("unfamiliar", "channel", 1.5 * most, 3 * most)
 
