@@ -39,6 +39,7 @@ BENCHMARKS = {
     "pretrained-corpora": pretrained.left_out,
     "pretrained-books": pretrained.on_books,
     "pretrained-speed": pretrained.speed,
+    "pretrained-meetings": pretrained.meetings,
     "listen": pretrained.listening,
     "people": pretrained.ten_thousand,
     "real-life": real_life.accuracy,

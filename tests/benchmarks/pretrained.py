@@ -13,11 +13,13 @@ from unittest.mock import patch
 
 import numpy as np
 import soundfile
+from sklearn.metrics import adjusted_rand_score
 
-from tests.benchmarks import conditions, corpora, systems
+from tests.benchmarks import conditions, corpora, systems, voices
 from tests.benchmarks.measure import in_new_process, markdown, race, resident_mb, timed
 from tests.benchmarks.systems import campplus, librispeech, neural
-from voxlr import metrics, pipeline
+from tests.conversations import conversation
+from voxlr import io, metrics, pipeline
 from voxlr._audio import resample
 from voxlr.pipeline._training import _calibrate
 from voxlr.pipeline._training._labels import deal_folds
@@ -127,6 +129,32 @@ def speed():
         ):
             (ours, _), (peer, _) = race([way(OURS), way(PEER)], 5, clock)
             print(f"{name}: voxlr {ours / count:.3f} s, sherpa-onnx {peer / count:.3f} s")
+
+
+def meetings(count=20):
+    """Simulated meetings of 2 to 6 speakers of the corpus that never trains, and a known voice."""
+    table = corpora.pretrain.read(next(x for x in corpora.manifests() if "voxforge" in str(x)))
+    own = {name: list(rows.path) for name, rows in table.groupby("speaker") if len(rows) > 7}
+    rng, system, audio, truths = np.random.default_rng(0), shipped(), [], []
+    for number in range(count):
+        names = rng.choice(list(own), 2 + number % 5, replace=False)
+        talk = {x: np.hstack([io.read_audio(y)[0] for y in rng.permutation(own[x])]) for x in names}
+        signal, turns = conversation(talk, 16000, rng, seconds=10 * len(names))
+        audio.append((signal, 16000))
+        truths.append(turns)
+    found = system.people(audio)
+
+    def speaker(row):
+        turns = truths[row.recording]
+        shared = sum((turns.stop.clip(a, b) - turns.start.clip(a, b)) for a, b in row.spans)
+        return shared.groupby(turns.speaker).sum().idxmax()
+
+    is_right = found.recording.value_counts().sort_index() == 2 + np.arange(count) % 5
+    index = adjusted_rand_score(list(map(speaker, found.itertuples())), found.person)
+    print(
+        f"{len(own)} speakers; count right in {is_right.sum()} of {count}; Rand index {index:.2f}"
+    )
+    print("A known voice in calls:", voices.known_voice(system, list(voices.calls())))
 
 
 def listening():

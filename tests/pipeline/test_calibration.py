@@ -75,6 +75,7 @@ def test_an_llr_can_be_computed_by_hand(on_audio):
         x = np.r_[1, own + other, a @ a + b @ b, a @ b]
         expected = np.exp(evidence.map.log_slope @ x) * (score - evidence.map.threshold @ x)
         assert llrs[model, test] == pytest.approx(expected, abs=1e-3)
+    assert np.abs(evidence.map.threshold).min() > 1e-6
     assert "on 30 speakers" in str(on_audio)
 
 

@@ -49,7 +49,8 @@ def refine(
     back_end: BackEnd, voices: Voices, labels: Labels, method: str, seed: int, work: Work
 ) -> BackEnd:
     """Adapted to labelled speakers, with its LLRs corrected on their trials, if they give any."""
-    rng, start = np.random.default_rng(seed), replace(back_end, correction=(1.0, 0.0))
+    start = replace(back_end, adaptation=Adaptation(), correction=(1.0, 0.0))
+    rng = np.random.default_rng(seed)
 
     def moved(is_used: Array) -> BackEnd:
         return _moved(start, voices[is_used], labels.speakers[is_used], work)
@@ -71,32 +72,28 @@ def refine(
 
 
 def _moved(back_end: BackEnd, voices: Voices, speakers: Array, work: Work) -> BackEnd:
-    start, speakers = replace(back_end, adaptation=Adaptation()), codes(speakers)
-    count, known = speakers.max() + 1, start.evidence
-    mean = np.average(start.describe(voices), 0, 1 / np.bincount(speakers)[speakers])
-    centre = start.scorers[0].any.scorer.centre() if known.centre is None else known.centre
+    speakers = codes(speakers)
+    count, known = speakers.max() + 1, back_end.evidence
+    mean = np.average(back_end.describe(voices), 0, 1 / np.bincount(speakers)[speakers])
+    centre = back_end.scorers[0].any.scorer.centre() if known.centre is None else known.centre
     # A shift that is far larger than chance gives needs fewer speakers to support it.
     size = 0 if known.whitening is None else np.sum(((mean - centre) @ known.whitening) ** 2)
     share = support(count * np.clip(10 * (size - _CHANCE / count), 1, count**2))
-    moved = replace(start, adaptation=Adaptation(share * (mean - centre)))
+    moved = replace(back_end, adaptation=Adaptation(share * (mean - centre)))
     measures = moved.test_sides(voices).measures
     limits = tuple(_widened(limit, measures[limit.measure], count) for limit in known.limits)
 
-    slope, offset, rows = 1.0, 0.0, evenly(len(voices), _MOST_OF_FRAMES)
-    if known.strangers and not all(scorer.has_centre for scorer in start.scorers):
-        models = moved.enrol_each(voices[rows], None, work)
-        is_pair = (models.genders[:, None] == models.genders) & (
-            speakers[rows, None] != speakers[rows]
-        )
+    rows, alignment = evenly(len(voices), _MOST_OF_FRAMES), (1.0, 0.0)
+    if known.strangers and not all(scorer.has_centre for scorer in back_end.scorers):
+        models, own = moved.enrol_each(voices[rows], None, work), speakers[rows]
+        is_pair = (models.genders[:, None] == models.genders) & (own[:, None] != own)
         if is_pair.any():
             new, spread = centre_and_spread(moved.score(models, voices[rows], None, work)[is_pair])
             old, usual = known.strangers
             # Scores that lie lower or spread less are left so, since they may tell less too.
             slope = usual / max(usual + share * (spread - usual), usual, 1e-30)
-            offset = old - slope * max(old + share * (new - old), old)
-    return replace(
-        moved, adaptation=replace(moved.adaptation, limits=limits, alignment=(slope, offset))
-    )
+            alignment = slope, old - slope * max(old + share * (new - old), old)
+    return replace(back_end, adaptation=Adaptation(moved.adaptation.shift, limits, alignment))
 
 
 def _widened(limit: Limit, values: Array, n_speakers: int) -> Limit:
