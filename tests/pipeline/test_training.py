@@ -154,7 +154,8 @@ def test_trials_stay_in_a_fold_and_a_gender_and_leave_their_sessions(pool):
     assert_array_equal(trials.labels, CORPUS.speakers[first] == CORPUS.speakers[second])
     assert_array_equal(FOLDS[first], FOLDS[second])
     assert_array_equal(genders[first], genders[second])
-    assert np.ptp(np.bincount(trials.labels, trials.weights)) < 1e-9
+    for is_kind in True, sides.measures["count"][trials.pairs[:, 0]] > 1:
+        assert np.ptp(np.bincount(trials.labels, trials.weights * is_kind)) < 1e-9
 
     own = replace(pool, items={"vectors": rng.normal(size=(len(pool), 5))})
     trials, sides, _ = trials_of(own, LABELS, FOLDS, BackEnd())

@@ -19,8 +19,10 @@ from voxlr.pipeline._voices import Voices, Work
 # The weight of trials that are whole, otherwise clean, within a scene, clean against a scene, and
 # across scenes.
 _SHARES = 0.15, 0.05, 0.6, 0.15, 0.05
+# The weight of enrolments of one recording, and of several.
+_SIZE_SHARES = 0.75, 0.25
 # Of each fold, kind and class, so many trials are drawn. Those of vectors cost far less.
-_MOST_TRIALS, _MOST_OF_VECTORS, _MOST_IN_GROUP = 3000, 10000, 10
+_MOST_TRIALS, _MOST_OF_VECTORS, _MOST_IN_GROUP = 2000, 10000, 10
 
 
 class HeldOut(NamedTuple):
@@ -90,7 +92,9 @@ def _trials_in(
     kinds = [is_whole, is_same & has_clean & ~is_whole, is_same & ~has_clean]
     kinds += [~is_same & has_clean, ~is_same & ~has_clean]
     most, picked, weights = _MOST_TRIALS if ubms_of(back_end.scorers) else _MOST_OF_VECTORS, [], []
-    for is_kind, share in zip(kinds, _SHARES, strict=True):
+    is_group = np.arange(len(groups))[:, None] >= count
+    kinds = [kind & is_sized for is_sized in (~is_group, is_group) for kind in kinds]
+    for is_kind, share in zip(kinds, np.outer(_SIZE_SHARES, _SHARES).ravel(), strict=True):
         classes = [np.flatnonzero(is_trial & is_kind & (is_target == x)) for x in (False, True)]
         # Both classes must meet each kind alike, or the kind itself would pass for evidence.
         for cells in classes if all(map(len, classes)) else ():
