@@ -14,7 +14,7 @@ from voxlr._audio._source import (
     CUT_IN_A_PACKET,
     Channel,
     Excerpt,
-    Source,
+    SoundSource,
     Stream,
     check_length,
     columns_of,
@@ -39,7 +39,7 @@ def decode_flac(file: Excerpt, channel: Channel, doubts: list[str]) -> tuple[Arr
     head = file.at(0, 26).ljust(26, b"\0")
     claimed, block_size = int.from_bytes(head[21:]) % (1 << 36), int.from_bytes(head[10:12])
     check_length(claimed)
-    with Source(
+    with SoundSource(
         Excerpt(file, 0, file.size, 21, bytes([head[21] & 0xF0, 0, 0, 0, 0]))
     ).open() as flac:
         signal, rate = joined(_flac_blocks(flac, channel, claimed)), flac.samplerate
@@ -56,7 +56,7 @@ def decode_mp3(file: Excerpt, channel: Channel, doubts: list[str]) -> tuple[Arra
     """Without a length tag, libsndfile estimates the length from the first frame."""
     file = _without_tags(file)
     tag = _LENGTH_TAG.search(file.at(0, 64))
-    with Source(file).open() as mp3:
+    with SoundSource(file).open() as mp3:
         claimed = mp3.frames
         check_length(claimed if tag else 0)
         # A mono start may be followed by stereo, which has the channel.
@@ -87,7 +87,7 @@ def decode_ogg(file: Excerpt, channel: Channel, doubts: list[str]) -> tuple[Arra
     """libsndfile reads one stream of Vorbis or Opus, and leaves out a pause that has no packets."""
     with suppress(soundfile.SoundFileError):
         if _is_one_stream(file):
-            with Source(file).open() as ogg:
+            with SoundSource(file).open() as ogg:
                 check_length(ogg.frames if ogg.frames < 1 << 62 else 0)
                 signal = joined(ogg.blocks_of(channel))
                 if len(signal) >= ogg.frames:

@@ -11,7 +11,7 @@ from voxlr._audio._chunks import with_true_size
 from voxlr._audio._compressed import decode_flac, decode_mp3, decode_ogg
 from voxlr._audio._ffmpeg import NO_HEADER, decode_with_ffmpeg
 from voxlr._audio._finding import HEAD_BYTES, has_signature
-from voxlr._audio._source import Channel, Excerpt, Source, check_length, cut_short, joined
+from voxlr._audio._source import Channel, Excerpt, SoundSource, check_length, cut_short, joined
 from voxlr._audio._sphere import open_sphere
 from voxlr._core import Array
 
@@ -68,7 +68,7 @@ def decode(
     return signal, rate, True
 
 
-def _source(file: Excerpt, path: str | None, doubts: list[str]) -> Source:
+def _source(file: Excerpt, path: str | None, doubts: list[str]) -> SoundSource:
     if file.size == 0:
         raise ValueError("the file is empty; restore it or leave it out")
     # A first sample of -1 or -257 would pass for MPEG's disused layer I, and be read as noise.
@@ -77,9 +77,11 @@ def _source(file: Excerpt, path: str | None, doubts: list[str]) -> Source:
     if file.at(0, 7) == b"NIST_1A":
         return open_sphere(file, doubts)
     if (mended := with_true_size(file, doubts)) is not None:
-        return Source(mended)
+        return SoundSource(mended)
     # libsndfile knows a few formats by their suffix, but soundfile takes .raw to mean no header.
-    return Source(file if path is None or os.path.splitext(path)[1].lower() == ".raw" else path)
+    return SoundSource(
+        file if path is None or os.path.splitext(path)[1].lower() == ".raw" else path
+    )
 
 
 def _cause(error: Exception) -> str:

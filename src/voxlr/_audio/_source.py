@@ -73,7 +73,7 @@ class Stream(soundfile.SoundFile):
 
 
 @dataclass(frozen=True)
-class Source:
+class SoundSource:
     """What libsndfile is to open: a path or an `Excerpt`, and the layout if it has no header."""
 
     content: Any

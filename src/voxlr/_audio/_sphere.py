@@ -9,7 +9,7 @@ import numpy as np
 
 from voxlr._audio._source import (
     Excerpt,
-    Source,
+    SoundSource,
     check_length,
     cut_short,
     is_slightly_short,
@@ -29,7 +29,7 @@ _ORDERS = {
 _SHORTEN_BLOCK = 256
 
 
-def open_sphere(file: Excerpt, doubts: list[str]) -> Source:
+def open_sphere(file: Excerpt, doubts: list[str]) -> SoundSource:
     """The samples after the header. As in sph2pipe, the file's size outranks the header's count."""
     fields, header_size = _header(file)
     n_channels, rate = _number(fields, "channel_count"), _number(fields, "sample_rate")
@@ -55,7 +55,7 @@ def open_sphere(file: Excerpt, doubts: list[str]) -> Source:
     if claimed not in (0, held):
         doubts.append(miscounted(claimed, held, "samples"))
     layout = {"samplerate": rate, "channels": n_channels, "subtype": subtype, "endian": order}
-    return Source(Excerpt(body, 0, held * frame), {"format": "RAW", **layout}, is_shorten)
+    return SoundSource(Excerpt(body, 0, held * frame), {"format": "RAW", **layout}, is_shorten)
 
 
 def _header(file: Excerpt) -> tuple[dict[str, str], int]:

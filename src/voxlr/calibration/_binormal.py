@@ -36,7 +36,7 @@ _RANK_STEP = 0.3
 _DEVIATES = np.linspace(-6, 6, 81)
 
 
-class Posterior(NamedTuple):
+class Memberships(NamedTuple):
     """Each class's expected weight at each point, (2, points), and the targets' typical share.
 
     `evidence` is the log Bayes factor for two classes over one.
@@ -68,7 +68,7 @@ class _Mixtures:
 
 
 @one_blas_thread()
-def binormal_posterior(histogram: Histogram, n_scores: float) -> Posterior:
+def binormal_posterior(histogram: Histogram, n_scores: float) -> Memberships:
     """Judge by the upper half of the unlabelled scores, since the lowest say little of targets."""
     prior = _prior()
     ranks, scores = _ranked(histogram, n_scores)
@@ -85,7 +85,7 @@ def binormal_posterior(histogram: Histogram, n_scores: float) -> Posterior:
     weights = np.maximum(weights[kept], 1 / _N_KEPT)
     weights /= weights.sum()
     likely = _Mixtures(prior.share[kept], prior.gap[kept], prior.width[kept])
-    return Posterior(
+    return Memberships(
         weights @ _classes(likely, histogram),
         float(np.exp(weights @ np.log(likely.share[:, 0]))),
         float(special.logsumexp(logs) - np.log(len(logs))),

@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from voxlr._core import Array, one_blas_thread
-from voxlr.calibration._binormal import Posterior
+from voxlr.calibration._binormal import Memberships
 from voxlr.calibration._bounds import level_off
 from voxlr.calibration._ensemble import HIDDEN_TARGETS
 from voxlr.calibration._families import Pinned, gaussian_pair
@@ -96,7 +96,7 @@ def robust_map(candidates: Candidates, verdict: Verdict) -> RobustMap:
     return found._replace(confidence=confidence)
 
 
-def _confidence_in_group(posterior: Posterior, verdict: Verdict, share: float) -> float:
+def _confidence_in_group(posterior: Memberships, verdict: Verdict, share: float) -> float:
     """That a rare upper group exists, by either model, and is more than the top of the targets."""
     evidence = np.logaddexp(posterior.evidence, verdict.evidence)
     return _confidence(evidence) * min(share / RAREST_SHARE, 1)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from voxlr._core import special
-from voxlr.calibration._binormal import Posterior, binormal_posterior
+from voxlr.calibration._binormal import Memberships, binormal_posterior
 from voxlr.calibration._ensemble import Ensemble
 from voxlr.calibration._fitting import Fit, cross_entropy
 from voxlr.calibration._histogram import UNLABELLED
@@ -75,7 +75,7 @@ class Candidates:
     ids: Ids | None = None
 
     @cached_property
-    def posterior(self) -> Posterior:
+    def posterior(self) -> Memberships:
         return binormal_posterior(self.rare.histogram, self.n_scores)
 
 

@@ -68,8 +68,8 @@ class Reference:
         for one, other in np.argwhere(is_copy).tolist():
             is_copy[one, other] = heard.is_same(one, heard, other)
         is_shared = is_copy | (is_same & (sessions[:, None] == sessions))
-        visits = connected_components(is_shared, directed=False)[1]
-        is_pair &= visits[:, None] != visits
+        occasions = connected_components(is_shared, directed=False)[1]
+        is_pair &= occasions[:, None] != occasions
 
         recurring = np.unique(speakers[(is_pair & is_same).any(axis=1)])
         if len(recurring) < _LEAST_SPEAKERS:

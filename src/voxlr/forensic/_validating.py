@@ -108,8 +108,8 @@ def validate(
     work: Any = {"n_jobs": n_jobs, "progress": progress}
     found = Examined.of(system, recordings, "recordings", work, must_read=False)
     found.warn()
-    owners, conditions, visits, kinds = (column[found.rows.recordings] for column in columns)
-    reference = Reference.of(found, owners, conditions, visits, kinds, work)
+    owners, conditions, occasions, kinds = (column[found.rows.recordings] for column in columns)
+    reference = Reference.of(found, owners, conditions, occasions, kinds, work)
     llrs, labels = reference.cross_validated(progress), reference.labels
 
     pair = reference.speakers[reference.trials[0]], reference.speakers[reference.trials[1]]

@@ -15,7 +15,7 @@ _RIDGE = 1e-10
 
 
 @dataclass(frozen=True)
-class Fit:
+class Factors:
     """A PLDA whose `between` is ``loadings @ loadings.T``."""
 
     mean: Array
@@ -33,7 +33,7 @@ class Fit:
 
 
 @one_blas_thread()
-def maximise(speakers: SpeakerScatter, rank: int, n_iter: int) -> Fit:
+def maximise(speakers: SpeakerScatter, rank: int, n_iter: int) -> Factors:
     """Start from the moments of the speakers' means, and take `n_iter` EM steps."""
     counts, origin = speakers.counts[:, None], speakers.mean
     means = speakers.means - origin
@@ -65,7 +65,7 @@ def maximise(speakers: SpeakerScatter, rank: int, n_iter: int) -> Fit:
         centred -= centred.mean(axis=0)
         spread = centred.T @ centred / len(centred) + np.diag(variances.mean(axis=0))
         loadings = loadings @ np.linalg.cholesky(spread)
-    return Fit(origin + mean, loadings, within)
+    return Factors(origin + mean, loadings, within)
 
 
 def log_likelihood(plda: PLDA, speakers: SpeakerScatter) -> float:
