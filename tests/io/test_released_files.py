@@ -12,8 +12,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from tests.io import kinds, released
 from voxlr import calibration, datasets, degrade, embeddings, features, gmm, io, pipeline
 
-VERSION_1, VERSION_2, VERSION_3 = (
-    Path(__file__).parent / f"version_{number}" for number in (1, 2, 3)
+VERSION_1, VERSION_2, VERSION_3, VERSION_4 = (
+    Path(__file__).parent / f"version_{number}" for number in (1, 2, 3, 4)
 )
 pytestmark = pytest.mark.filterwarnings(
     "ignore::voxlr.pipeline.ConditionWarning", "ignore:this calibration doubted itself"
@@ -209,3 +209,15 @@ def test_version_3_models_with_losses_meet_a_store_of_embeddings(version_3):
     assert_near(system.llrs(version_3["lossy"], store), version_3["stored"])
     doubts = [(item.name, item.condition) for item in system.doubts(version_3["lossy"])]
     assert doubts == [("ann", "no speech"), ("both", "several voices"), ("nobody", "no speech")]
+
+
+def test_version_4_systems_of_every_kind_keep_their_scores_and_their_llrs(monkeypatch):
+    monkeypatch.chdir(VERSION_4)
+    saved = io.load("kinds.npz")
+    for kind, (system, models, *results) in saved["systems"].items():
+        system = system.with_network(kinds.FUNCTION) if kind == "function" else system
+        found = kinds.results(system, models, kinds.recordings_for(kind, saved["signals"]))
+        for actual, expected in zip(found, results, strict=True):
+            assert actual is expected is None or np.allclose(actual, expected, 1e-3, 2e-3), kind
+    llrs = saved["systems"]["cosine"][0].llrs(saved["lossy"], io.open_embeddings("embeddings"))
+    assert_allclose(llrs, saved["stored"], atol=2e-3)
