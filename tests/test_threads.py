@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
+import scipy
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from voxlr import calibration, embeddings, gmm, nap, scoring
 from voxlr._core import one_blas_thread
 from voxlr._mixture import _kernel
-from voxlr.calibration import _fitting, _newton
+from voxlr.calibration import _newton
 from voxlr.embeddings import _extractor_training, _posterior
-from voxlr.nap import _training
 
 VECTORS, SPEAKERS = np.random.default_rng(0).normal(size=(40, 3)), np.arange(40) // 4
 UBM = gmm.GMM([1.0], [[0, 0, 0]], [[1, 1, 1]])
@@ -62,9 +62,14 @@ def train_extractor():
         (train_extractor, _extractor_training, "_add_product", 2),
         (lambda: gmm.em_step(UBM, [VECTORS]), _kernel, "_row_peaks", 1),
         (lambda: scoring.train_plda(VECTORS, SPEAKERS, shrinkage=0.1), np.linalg, "solve", 1),
-        (lambda: nap.train_subspace(VECTORS, SPEAKERS, rank=1), _training, "eigh", 1),
+        (lambda: nap.train_subspace(VECTORS, SPEAKERS, rank=1), scipy.linalg, "eigh", 1),
         (lambda: calibration.fit_logistic(SCORES, LABELS), _newton, "loss", 1),
-        (lambda: calibration.fit_supervised(SCORES, LABELS, model="cmlg"), _fitting, "minimize", 1),
+        (
+            lambda: calibration.fit_supervised(SCORES, LABELS, model="cmlg"),
+            scipy.optimize,
+            "minimize",
+            1,
+        ),
     ],
 )
 @pytest.mark.filterwarnings("ignore::UserWarning")

@@ -43,8 +43,8 @@ def test_a_weight_is_so_many_copies_and_separable_classes_give_finite_llrs():
     repeated = (x.repeat(counts) for x in (scores, labels))
     copied = calibration.fit_channel_map(*repeated, MODELS, TESTS, np.repeat(trials, counts, 1))
     assert_allclose(weighted.threshold, copied.threshold, atol=0.05)
-    apart = calibration.fit_channel_map(1.0 * labels, labels, MODELS, TESTS, trials)
-    assert_allclose(apart([1], MODELS, TESTS, trials=([0], [0])), np.log(101), atol=0.05)
+    apart = calibration.fit_channel_map(2.0 * labels, labels, MODELS, TESTS, trials)
+    assert_allclose(apart([2], MODELS, TESTS, trials=([0], [0])), np.log(101), atol=0.05)
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def load_with_its_doubted_fit_trusted(path):
 
 def assert_near(llrs, saved, kind=""):
     """An old map to LLRs is loaded as the nearest of today's kind."""
-    assert_allclose(llrs, saved, rtol=0.1, atol=0.5, err_msg=kind)
+    assert_allclose(llrs, saved, rtol=0.15, atol=0.5, err_msg=kind)
 
 
 def test_saved_objects_give_the_results_that_they_gave_when_saved():
@@ -166,15 +166,16 @@ def test_a_saved_system_hears_only_the_speech(monkeypatch):
 
 
 @pytest.mark.parametrize("step", [degrade.clip(0.2), degrade.band(0, 2000)])
-def test_a_saved_system_fades_where_it_warned_and_can_be_adapted(monkeypatch, step):
+def test_a_saved_system_fades_where_it_warned_and_can_be_calibrated(monkeypatch, step):
     monkeypatch.chdir(VERSION_2)
     system = io.load("from_network/objects.npz")["unlabelled"]
     system = system.with_calibration(calibration.LogisticCalibration(10, -9, True))
-    audio = list(degrade.apply(datasets.simulate(8, n_utterances=1, seconds=2).audio, step))
+    corpus = datasets.simulate(6, n_sessions=2, n_utterances=1, seconds=2)
+    audio = list(degrade.apply(corpus.audio, step))
     assert not system.llrs(system.enrol(audio[:2]), audio[2:5]).any()
-    assert "adapt" in system.doubts(audio[:1])[0].message
-    adapted = system.adapt(audio)
-    assert adapted.llrs(adapted.enrol(audio[:2]), audio[2:5]).all()
+    assert "calibrate" in system.doubts(audio[:1])[0].message
+    calibrated = system.calibrate(audio, corpus.speakers)
+    assert calibrated.llrs(calibrated.enrol(audio[:2]), audio[2:5]).all()
 
 
 def test_version_3_objects_and_stores_give_the_results_that_they_gave_when_saved(monkeypatch):

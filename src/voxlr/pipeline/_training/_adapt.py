@@ -66,9 +66,8 @@ def refine(
     llrs = start.llrs(trials.scores, sides, sides, (trials.pairs[:, 0], trials.pairs[:, 1]))
     count = len(set(labels.speakers[trials.recordings[trials.labels, 0]]))
     correction = _correction(llrs, trials.labels, trials.weights, count)
-    return replace(
-        final, calibration=line_of(trials, method), n_speakers=count, correction=correction
-    )
+    line = line_of(trials.scores[trials.is_whole], trials.labels[trials.is_whole], method)
+    return replace(final, calibration=line, n_speakers=count, correction=correction)
 
 
 def _moved(back_end: BackEnd, voices: Voices, speakers: Array, work: Work) -> BackEnd:

@@ -24,7 +24,7 @@ from voxlr.pipeline._hearing import Encoders
 from voxlr.pipeline._scorers._by_gender import ALL
 from voxlr.pipeline._training._adapt import adapt, refine
 from voxlr.pipeline._training._copies import as_pool, with_copies
-from voxlr.pipeline._training._fit import centre_and_spread, fit
+from voxlr.pipeline._training._fit import centre_and_spread, fit, line_of
 from voxlr.pipeline._training._labels import LEAST_SPEAKERS, Labels, deal_folds
 from voxlr.pipeline._training._options import Options
 from voxlr.pipeline._training._scorers import Trainer
@@ -48,14 +48,19 @@ def calibrate(
             moved = replace(moved, calibration=_unlabelled(moved, voices, labels, method, work)[0])
         return moved
 
+    scorers = PLAIN_COSINE if back_end.origin == "network" else back_end.scorers
+    learns = back_end.origin == "network" and len(set(labels.speakers)) >= _LEAST_TO_CENTRE
+
     def trainer_for(pool: Voices, **options: Any) -> Callable:
-        if back_end.origin == "network" and len(set(labels.speakers)) >= _LEAST_TO_CENTRE:
-            return Trainer(
-                Options(False, encoders.network), {}, seed, work, pool, labels, **options
-            )
-        return lambda _: PLAIN_COSINE if back_end.origin == "network" else back_end.scorers
+        trainer = Trainer(Options(False, encoders.network), {}, seed, work, pool, labels, **options)
+        return trainer if learns else lambda _: scorers
 
     fitted, _ = fit_anew(encoders, voices, labels, np.arange(len(voices)), trainer_for, 3, *how)
+    if labels.is_labelled and not learns:
+        # Scorers that learned nothing here need no folds, so the line can have every pair.
+        scores, is_trial = _every_pair(fitted, voices, labels, work)
+        is_target = labels.speakers[:, None] == labels.speakers
+        fitted = replace(fitted, calibration=line_of(scores[is_trial], is_target[is_trial], method))
     return replace(fitted, origin=back_end.origin)
 
 
@@ -105,12 +110,20 @@ def fit_anew(
     return replace(fitted, calibration=line, n_speakers=None), pool
 
 
-def _unlabelled(
-    back_end: BackEnd, voices: Voices, labels: Labels, method: str, work: Work
-) -> tuple[UnsupervisedCalibration, Array, Array]:
-    """The fit; the score of each voice against each; and which of those pairs are trials."""
+def _every_pair(
+    back_end: BackEnd, voices: Voices, labels: Labels, work: Work
+) -> tuple[Array, Array]:
+    """The score of each voice against each, and which of those pairs are trials."""
     models = back_end.enrol_each(voices, labels.genders, work)
     genders = models.genders if labels.genders is None else labels.genders
     is_trial = (genders[:, None] == genders) & (labels.sessions[:, None] != labels.sessions)
-    scores, trials = back_end.score(models, voices, None, work), np.nonzero(is_trial)
+    return back_end.score(models, voices, None, work), is_trial
+
+
+def _unlabelled(
+    back_end: BackEnd, voices: Voices, labels: Labels, method: str, work: Work
+) -> tuple[UnsupervisedCalibration, Array, Array]:
+    """The fit, and then `_every_pair`."""
+    scores, is_trial = _every_pair(back_end, voices, labels, work)
+    trials = np.nonzero(is_trial)
     return fit_unsupervised(scores[trials], model=method, trials=trials), scores, is_trial

@@ -74,20 +74,20 @@ def fit(
     trials = trials._replace(scores=trials.scores @ weights)
     trials = without_wrong_labels(trials, pool, labels) if labels.is_labelled else trials
     n_speakers = len(set(labels.speakers[trials.recordings[trials.labels, 0]]))
-    line = line_of(trials, method)
+    whole = trials.where(trials.is_whole)
+    line = line_of(whole.scores, whole.labels, method)
     pairs, both = tuple(trials.pairs.T), (sides.for_map, sides.for_map)
     options: Any = {"weights": trials.weights, "penalty": _PENALTY / n_speakers}
     channel_map = fit_channel_map(trials.scores, trials.labels, *both, pairs, **options)
-    strangers = centre_and_spread(trials.scores[trials.is_whole & ~trials.labels])
+    strangers = centre_and_spread(whole.scores[~whole.labels])
     evidence = replace(evidence, map=channel_map, strangers=strangers)
     return BackEnd(back_end.scorers, weights, "calibrated", line, n_speakers, evidence)
 
 
-def line_of(trials: HeldOut, method: str) -> Calibration:
-    """The calibration of the score alone, on whole recordings."""
-    whole = trials.where(trials.is_whole)
+def line_of(scores: Array, labels: Array, method: str) -> Calibration:
+    """The calibration of the score alone."""
     fit = fit_logistic if method == "logistic" else partial(fit_supervised, model=method)
-    return fit(whole.scores, whole.labels)
+    return fit(scores, labels)
 
 
 def centre_and_spread(scores: Array) -> tuple[float, float]:
