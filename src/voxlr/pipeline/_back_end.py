@@ -27,11 +27,12 @@ PLAIN_COSINE = (ByGender("cosine", {ALL: Normalized(Cosine())}),)
 @part("adaptation")
 @dataclass(frozen=True, eq=False)
 class Adaptation:
-    """What `adapt` moves: the descriptors' centre, the limits, and the scores' slope and offset."""
+    """What `adapt` moves: the centre, the limits, the scores' slope and offset, and novelty's 0."""
 
     shift: Array | None = None
     limits: tuple[Limit, ...] | None = None
     alignment: tuple[float, float] = (1.0, 0.0)
+    usual_novelty: float = 0.0
 
 
 @part("back-end")
@@ -146,7 +147,8 @@ class BackEnd:
         )
 
     def _sides(self, table: Array, descriptors: Array | None) -> Sides:
-        return self.evidence.sides(table, descriptors, self.limits, self.adaptation.shift)
+        moves = self.adaptation.shift, self.adaptation.usual_novelty
+        return self.evidence.sides(table, descriptors, self.limits, *moves)
 
 
 def _along(line: tuple[float, float], values: Array) -> Array:

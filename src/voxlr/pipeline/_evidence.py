@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -85,7 +85,12 @@ class Evidence:
     strangers: tuple[float, float] | None = None
 
     def sides(
-        self, table: Array, descriptors: Array | None, limits: tuple[Limit, ...], shift: Any = None
+        self,
+        table: Array,
+        descriptors: Array | None,
+        limits: tuple[Limit, ...],
+        shift: Array | None = None,
+        usual_novelty: float = 0,
     ) -> Sides:
         """A descriptor that is unknown, or NaN, counts as a usual one.
 
@@ -100,7 +105,7 @@ class Evidence:
             moved = centred if shift is None else centred - shift.astype(np.float32)
             channels, white = centred @ self.channels, moved @ self.whitening
             novelty = np.log(np.vecdot(white, white), out=novelty, where=centred.any(axis=1))
-        measures |= {"novelty": novelty, "channel": np.vecdot(channels, channels)}
+        measures |= {"novelty": novelty - usual_novelty, "channel": np.vecdot(channels, channels)}
         excess = np.array([limit.excess(measures[limit.measure]) for limit in limits])
         past = excess.max(axis=0) if limits else np.zeros(len(table))
         is_enough = ~(measures["speech_seconds"] < self.least_speech)

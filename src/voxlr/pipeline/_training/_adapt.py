@@ -78,9 +78,12 @@ def _moved(back_end: BackEnd, voices: Voices, speakers: Array, work: Work) -> Ba
     # A shift that is far larger than chance gives needs fewer speakers to support it.
     size = 0 if known.whitening is None else np.sum(((mean - centre) @ known.whitening) ** 2)
     share = support(count * np.clip(10 * (size - _CHANCE / count), 1, count**2))
-    moved = replace(back_end, adaptation=Adaptation(share * (mean - centre)))
-    measures = moved.test_sides(voices).measures
-    limits = tuple(_widened(limit, measures[limit.measure], count) for limit in known.limits)
+    moved = replace(back_end, adaptation=Adaptation(shift := share * (mean - centre)))
+    # Ten speakers make their recordings the usual ones, and take the limits past nearly all.
+    measures, reach = dict(moved.test_sides(voices).measures), min(2 * support(count), 1)
+    usual_novelty = float(reach * np.fmax(np.median(measures["novelty"]), 0))
+    measures["novelty"] = measures["novelty"] - usual_novelty
+    limits = tuple(_widened(limit, measures[limit.measure], reach) for limit in known.limits)
 
     rows, alignment = evenly(len(voices), _MOST_OF_FRAMES), (1.0, 0.0)
     if known.strangers and not all(scorer.has_centre for scorer in back_end.scorers):
@@ -92,16 +95,15 @@ def _moved(back_end: BackEnd, voices: Voices, speakers: Array, work: Work) -> Ba
             # Scores that lie lower or spread less are left so, since they may tell less too.
             slope = usual / max(usual + share * (spread - usual), usual, 1e-30)
             alignment = slope, old - slope * max(old + share * (new - old), old)
-    return replace(back_end, adaptation=Adaptation(moved.adaptation.shift, limits, alignment))
+    return replace(back_end, adaptation=Adaptation(shift, limits, alignment, usual_novelty))
 
 
-def _widened(limit: Limit, values: Array, n_speakers: int) -> Limit:
-    """Ten speakers take it past nearly all of their recordings."""
+def _widened(limit: Limit, values: Array, reach: float) -> Limit:
     width = limit.end - limit.start
     past = np.quantile(np.nan_to_num((values - limit.start) / width), 0.99)
     if limit.condition == "duration" or past <= 0:
         return limit
-    step = float(min(2 * support(n_speakers), 1) * past * width)
+    step = float(reach * past * width)
     return replace(limit, start=limit.start + step, end=limit.end + step)
 
 
