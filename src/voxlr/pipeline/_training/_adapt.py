@@ -71,13 +71,15 @@ def refine(
 
 
 def _moved(back_end: BackEnd, voices: Voices, speakers: Array, work: Work) -> BackEnd:
-    speakers = codes(speakers)
+    speakers, rows = codes(speakers), evenly(len(voices), _MOST_OF_FRAMES)
     count, known = speakers.max() + 1, back_end.evidence
     mean = np.average(back_end.describe(voices), 0, 1 / np.bincount(speakers)[speakers])
     centre = back_end.scorers[0].any.scorer.centre() if known.centre is None else known.centre
     # A shift that is far larger than chance gives needs fewer speakers to support it.
     size = 0 if known.whitening is None else np.sum(((mean - centre) @ known.whitening) ** 2)
     share = support(count * np.clip(10 * (size - _CHANCE / count), 1, count**2))
+    if known.map is not None and all(scorer.has_centre for scorer in back_end.scorers):
+        share *= _unexplained(back_end, voices[rows], mean - centre, work)
     moved = replace(back_end, adaptation=Adaptation(shift := share * (mean - centre)))
     # Ten speakers make their recordings the usual ones, and take the limits past nearly all.
     measures, reach = dict(moved.test_sides(voices).measures), min(2 * support(count), 1)
@@ -85,7 +87,7 @@ def _moved(back_end: BackEnd, voices: Voices, speakers: Array, work: Work) -> Ba
     measures["novelty"] = measures["novelty"] - usual_novelty
     limits = tuple(_widened(limit, measures[limit.measure], reach) for limit in known.limits)
 
-    rows, alignment = evenly(len(voices), _MOST_OF_FRAMES), (1.0, 0.0)
+    alignment = 1.0, 0.0
     if known.strangers and not all(scorer.has_centre for scorer in back_end.scorers):
         models, own = moved.enrol_each(voices[rows], None, work), speakers[rows]
         is_pair = (models.genders[:, None] == models.genders) & (own[:, None] != own)
@@ -96,6 +98,19 @@ def _moved(back_end: BackEnd, voices: Voices, speakers: Array, work: Work) -> Ba
             slope = usual / max(usual + share * (spread - usual), usual, 1e-30)
             alignment = slope, old - slope * max(old + share * (new - old), old)
     return replace(back_end, adaptation=Adaptation(shift, limits, alignment, usual_novelty))
+
+
+def _unexplained(back_end: BackEnd, voices: Voices, shift: Array, work: Work) -> float:
+    """The share of a shift to remove. The map allows for the rest, as these voices' channel."""
+    assert back_end.evidence.map is not None
+    models, places = back_end.enrol_each(voices, None, work), back_end.test_sides(voices).channels
+    before, after = (
+        np.median(replace(back_end, adaptation=Adaptation(x)).score(models, voices, None, work))
+        for x in (None, shift)
+    )
+    shared = np.mean(places / np.sqrt(1 + np.vecdot(places, places))[:, None], axis=0)
+    allowed = back_end.evidence.map.threshold[-1] * (shared @ shared)
+    return 1 - np.sqrt(np.clip(allowed / max(before - after, 1e-9), 0, 1))
 
 
 def _widened(limit: Limit, values: Array, reach: float) -> Limit:
