@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from voxlr._core import Array, part
+from voxlr._core import Array, part, special
 from voxlr.pipeline import Examined
 from voxlr.transforms import Affine, fit_whitening
 
@@ -105,11 +105,9 @@ class Prediction:
 
     def tail(self, traits: Array) -> float:
         """The chance of a greater Mahalanobis distance."""
-        from scipy.special import fdtrc
-
         gaps = traits - self.mean
         ratio = gaps @ np.linalg.solve(self.shape, gaps) / len(gaps)
-        return float(fdtrc(len(gaps), self.degrees, ratio))
+        return float(special.fdtrc(len(gaps), self.degrees, ratio))
 
 
 @part("forensic-likeness")

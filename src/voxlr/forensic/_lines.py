@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from voxlr._core import Array
+from voxlr._core import Array, special
 from voxlr._stats import TrialSpeakers
 from voxlr.calibration import fit_logistic
 
@@ -39,8 +39,6 @@ def calibration_lines(scores: Array, labels: Array, speakers: Array) -> Array:
 
 def _regressions(scores: Array, nontargets: Array, targets: Array) -> Array:
     """`fit_logistic` for each row of counts of the rising `scores`, by Newton's method."""
-    from scipy.special import expit
-
     sizes = [counts.sum(axis=1, keepdims=True) for counts in (nontargets, targets)]
     has_target, has_other = targets.cumsum(axis=1) > 0, nontargets > 0
     is_separable = ~(has_target[:, :-1] & has_other[:, 1:]).any(axis=1, keepdims=True)
@@ -49,7 +47,7 @@ def _regressions(scores: Array, nontargets: Array, targets: Array) -> Array:
     powers, lines = np.vander(scores, 3, increasing=True), np.zeros((len(targets), 2))
     rows = np.arange(len(lines))
     for _ in range(_MOST_STEPS):
-        chances = expit(lines[rows] @ powers[:, :2].T)
+        chances = special.expit(lines[rows] @ powers[:, :2].T)
         expected = (low[rows] + high[rows]) * chances
         curvatures = ((expected * (1 - chances)) @ powers)[:, [[0, 1], [1, 2]]] + 1e-12 * np.eye(2)
         steps = np.linalg.solve(curvatures, ((wanted[rows] - expected) @ powers[:, :2])[..., None])

@@ -19,7 +19,7 @@ from voxlr.forensic._reference import Reference
 from voxlr.forensic._remedies import Remedies
 from voxlr.forensic._validation import Validation
 from voxlr.metrics import cllr
-from voxlr.pipeline import Examined, System
+from voxlr.pipeline import Doubt, Examined, System
 
 _MAX_RECORDINGS, _FEW_SPEAKERS = 2000, 20
 # By chance, LRs that know nothing can cost a little under 1.
@@ -116,7 +116,7 @@ def validate(
     if doubts := list(_doubts(llrs, labels, pair[0])):
         warn("this validation is weak: " + ". Also, ".join(doubts), UnreliableCalibrationWarning)
     if found.losses:
-        doubts.append(f"the validation left out {_left_out([x.condition for x in found.losses])}")
+        doubts.append(f"the validation left out {_left_out(found.losses)}")
     steps = [speech.all_steps() for speech in found.rows.audio or ()]
     if steps and np.isfinite(found.measures["bandwidth"]).all():
         remedies = Remedies.of(found, conditions, np.array(list(map(bool, steps))))
@@ -174,9 +174,10 @@ def _doubts(llrs: Array, labels: Array, speakers: Array) -> Iterator[str]:
         )
 
 
-def _left_out(causes: list[str]) -> str:
-    summary = ", ".join(f"{cause}: {number:,}" for cause, number in Counter(causes).items())
-    return f"{len(causes):,} of its recordings ({summary})"
+def _left_out(losses: Sequence[Doubt]) -> str:
+    causes = Counter(loss.condition for loss in losses)
+    summary = ", ".join(f"{cause}: {number:,}" for cause, number in causes.items())
+    return f"{len(losses):,} of its recordings ({summary})"
 
 
 def _condition(found: Examined, is_member: Array, steps: list[tuple[str, ...]]) -> str:
@@ -187,7 +188,7 @@ def _condition(found: Examined, is_member: Array, steps: list[tuple[str, ...]]) 
     lines = [
         f"{is_member.sum():,} recordings were given, and {is_member.sum() - len(lost):,} were used"
         f"{lengths * bool(np.isfinite(seconds).all())}.",
-        f"The software left out {_left_out([x.condition for x in lost])}." * bool(lost),
+        f"The software left out {_left_out(lost)}." * bool(lost),
     ]
     chains = Counter(steps[row] for row in rows if steps and steps[row])
     for chain, count in chains.most_common():

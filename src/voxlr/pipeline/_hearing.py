@@ -76,6 +76,11 @@ class Encoders:
         both = {FRAMES: self.front_end, VECTORS: self.network}
         return {kind: encoder for kind, encoder in both.items() if encoder is not None}
 
+    @property
+    def sample_rate(self) -> int:
+        """The highest at which they hear the speech."""
+        return max(encoder.sample_rate for encoder in self.of_audio.values())
+
     def hear_audio(self, recordings: Lazy[Recording], work: Work, **options: Any) -> Voices:
         """The options are those of `voxlr._audio.encode`."""
         check_ready(self.detector, self.network)

@@ -111,7 +111,7 @@ class Inputs:
 
 def unread(voices: Voices) -> list[Exception]:
     """The errors of the recordings that could not be read, each with its name."""
-    rows = np.flatnonzero(~voices.is_usable & np.isnan(voices.seconds))
+    rows = np.flatnonzero(voices.is_unread)
     return [named(voices.failures[row], voices.names[row]) for row in rows]
 
 

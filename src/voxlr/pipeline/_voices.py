@@ -100,6 +100,11 @@ class Voices:
         return self.failures == ""
 
     @property
+    def is_unread(self) -> Array:
+        """Whether each row failed before its speech could be measured."""
+        return ~self.is_usable & np.isnan(self.seconds)
+
+    @property
     def is_first(self) -> Array:
         """Whether each row is the first of its recording."""
         return np.diff(self.recordings, prepend=-1) != 0

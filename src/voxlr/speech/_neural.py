@@ -171,9 +171,8 @@ def load_detector(path: str | os.PathLike[str] | None = None) -> NeuralDetector:
 
 
 def _usual_path() -> str:
-    return local_path(
-        named_by(_VARIABLE) or _ADDRESS, _FIX, digest=None if os.environ.get(_VARIABLE) else _DIGEST
-    )
+    named = named_by(_VARIABLE)
+    return local_path(named or _ADDRESS, _FIX, digest=None if named else _DIGEST)
 
 
 def _log_probabilities(session: Any, windows: Array) -> Array:

@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
-from voxlr._core import Array
+from voxlr._core import Array, special
 from voxlr.io._saved._nodes import added
 
 _N_TRIALS, _ARRAYS = 2048, ("slopes", "offsets", "centre", "lower", "upper")
@@ -54,8 +53,8 @@ def _of_version_3(old: dict[str, Any], counts: Array, spread: Array) -> tuple[li
     ranges = {name: node["tuple"] for name, node in old["ranges"]["dict"].items()}
     seconds = _seconds(ranges["speech"][1], counts, spread[:2])
     (low, usual, _), (_, size, largest) = ranges["novelty"], ranges["degradation"]
-    novelty = (usual - low) * ndtri(spread[2:4])
-    squares = np.minimum(size * np.exp(ndtri(spread[4:6])), largest)
+    novelty = (usual - low) * special.ndtri(spread[2:4])
+    squares = np.minimum(size * np.exp(special.ndtri(spread[4:6])), largest)
     shared = (1.2 * spread[6] - 0.2) * np.sqrt(squares.prod(axis=0))
 
     def held(name: str, values: Array) -> Array:

@@ -71,7 +71,7 @@ class Examined:
     @property
     def sample_rate(self) -> int:
         """That at which audio is measured."""
-        return max(encoder.sample_rate for encoder in self.system._encoders.of_audio.values())
+        return self.system._encoders.sample_rate
 
     @property
     def trained_on(self) -> str:

@@ -78,7 +78,8 @@ def _moved(back_end: BackEnd, voices: Voices, speakers: Array, work: Work) -> Ba
     # A shift that is far larger than chance gives needs fewer speakers to support it.
     size = 0 if known.whitening is None else np.sum(((mean - centre) @ known.whitening) ** 2)
     share = support(count * np.clip(10 * (size - _CHANCE / count), 1, count**2))
-    if known.map is not None and all(scorer.has_centre for scorer in back_end.scorers):
+    has_centre = all(scorer.has_centre for scorer in back_end.scorers)
+    if known.map is not None and has_centre:
         share *= _unexplained(back_end, voices[rows], mean - centre, work)
     moved = replace(back_end, adaptation=Adaptation(shift := share * (mean - centre)))
     # Ten speakers make their recordings the usual ones, and take the limits past nearly all.
@@ -88,7 +89,7 @@ def _moved(back_end: BackEnd, voices: Voices, speakers: Array, work: Work) -> Ba
     limits = tuple(_widened(limit, measures[limit.measure], reach) for limit in known.limits)
 
     alignment = 1.0, 0.0
-    if known.strangers and not all(scorer.has_centre for scorer in back_end.scorers):
+    if known.strangers and not has_centre:
         models, own = moved.enrol_each(voices[rows], None, work), speakers[rows]
         is_pair = (models.genders[:, None] == models.genders) & (own[:, None] != own)
         if is_pair.any():

@@ -103,7 +103,7 @@ def _degraded(
     """Of the rows that are chosen for plain cuts, and then for each scene."""
     has_network, recordings = encoders.network is not None, []
     steps = [chain(), *(_scene(scene, rng, has_network) for scene in range(len(chosen) - 1))]
-    rate = max(item.sample_rate for item in encoders.of_audio.values())
+    rate = encoders.sample_rate
     for members, step in zip(chosen, steps, strict=True):
         for original in whole.audio.take(members):
             change = partial(_in_scene, original.degradation, step, int(rng.integers(2**63)))

@@ -123,10 +123,11 @@ def _subspaces(
         if nuisance is not None and VECTORS not in pool.items:
             is_copy = is_own & ~is_whole
             channels = _regressed(descriptors[is_copy] - centre, pool.scenes[is_copy], channels)
-        squares = np.sum(((descriptors[is_own] - centre) @ channels) ** 2, axis=1)
+        centred = descriptors[is_own] - centre
+        squares = np.sum((centred @ channels) ** 2, axis=1)
         channels = channels / np.sqrt(squares.mean() + 1e-30)
         # With their mirror images, the descriptors have the centre as their mean.
-        both = np.vstack([descriptors[is_own] - centre, centre - descriptors[is_own]])
+        both = np.vstack([centred, -centred])
         whitening = fit_whitening(both, shrinkage=_SHRINKAGE).matrix / np.exp(usual / 2)
         return Evidence(None, centre, channels.astype("f4"), whitening.astype("f4"))
 
@@ -147,8 +148,8 @@ def _regressed(centred: Array, scenes: Array, basis: Array) -> Array:
 
     Frames' correlations vary by chance within it too, which a projection would take for a channel.
     """
-    _, places = np.unique(scenes, return_inverse=True)
-    means = np.array([centred[scenes == scene].mean(axis=0) for scene in np.unique(scenes)]) @ basis
+    distinct, places = np.unique(scenes, return_inverse=True)
+    means = np.array([centred[scenes == scene].mean(axis=0) for scene in distinct]) @ basis
     scatter = centred.T @ centred
     ridge = scatter.diagonal().mean() * np.eye(len(scatter))
     matrix = np.linalg.solve(scatter + ridge, centred.T @ means[places])

@@ -224,7 +224,7 @@ def train(
 def _heard(recordings: Any, encoders: Encoders, work: Work) -> Voices:
     voices = Inputs.of(recordings, encoders).hear(work)
     # An array that cannot be read is the program's own fault.
-    for row in np.flatnonzero(~voices.is_usable & np.isnan(voices.seconds)):
+    for row in np.flatnonzero(voices.is_unread):
         if not (voices.audio and voices.audio[row].file):
             raise named(voices.failures[row], voices.names[row])
     return voices
